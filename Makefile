@@ -10,7 +10,7 @@ VENV ?= build/venv
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-SOURCES := $(sort $(wildcard user/*.c user/*/*.c user/*/*.S))
+SOURCES := $(sort $(shell find user -name '*.[cS]'))
 SOURCES := $(filter-out %.bpf.c,$(SOURCES))
 LIBRARIES := jansson
 OUR_CPPFLAGS = -D_GNU_SOURCE -DSPECTOLL_VERSION='"$(VERSION)"' -Iuser -Ikmod -I$(O)/generated \

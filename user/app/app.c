@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "app/tally.h"
+#include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/random.h"
-#include "engine/clock.h"
 #include "engine/progress.h"
 #include "machine/knob.h"
 

@@ -4,7 +4,7 @@
 #define SPECTOLL_APP_APP_H
 
 #include "app/metric.h"
-#include "engine/arm.h"
+#include "engine/arms/arm.h"
 #include "result/result.h"
 
 /* In a failed row's reason, between the cause and the last lines of output. */

@@ -15,8 +15,8 @@
 #include "app/descendants.h"
 #include "app/keeper.h"
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/error.h"
-#include "engine/clock.h"
 
 #define GRACE_SECONDS 3 /* from SIGTERM to SIGKILL */
 #define KILL_SECONDS 30 /* for a killed process to free its memory and go */

@@ -9,7 +9,7 @@
 #include <signal.h>
 
 #include "app/capture.h"
-#include "engine/arm.h"
+#include "engine/arms/arm.h"
 
 enum step_kind {
 	STEP_SETUP,

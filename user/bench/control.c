@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Work of a known size, which checks the engine itself. */
+#include "arch/x86/tsc.h"
 #include "bench/bench.h"
-#include "engine/clock.h"
 
 #define TIME_BLOCKS(ops, count, instruction)                                  \
 	({                                                                    \

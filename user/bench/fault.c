@@ -2,9 +2,9 @@
 /* A minor page fault. */
 #include <sys/mman.h>
 
+#include "arch/x86/tsc.h"
 #include "base/error.h"
 #include "bench/bench.h"
-#include "engine/clock.h"
 
 #define PAGE_BYTES 4096
 #define PAGES 256

@@ -11,10 +11,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/x86/tsc.h"
 #include "base/error.h"
 #include "bench/bench.h"
 #include "bench/peer.h"
-#include "engine/clock.h"
 
 /* A longer wait means that the sender lost its CPU, and the gap may be a timer tick's. */
 #define PATIENCE_NS 100e3

@@ -3,9 +3,9 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include "arch/x86/tsc.h"
 #include "base/error.h"
 #include "bench/kernel_probe.h"
-#include "engine/clock.h"
 
 #define INVALID_SYSCALL (-1L)
 

@@ -4,7 +4,7 @@
 #define SPECTOLL_BENCH_KERNEL_PROBE_H
 
 #include "bench/bench.h"
-#include "engine/module.h"
+#include "module/module.h"
 
 /* Hooks that open and close the device for a round. */
 int kernel_setup(struct bench_context *context);

@@ -5,10 +5,10 @@
  */
 #include <string.h>
 
+#include "arch/x86/tsc.h"
 #include "base/error.h"
 #include "bench/bench.h"
 #include "bench/relay.h"
-#include "engine/clock.h"
 
 #define MAX_JUMPS 4096
 #define JUMP_BYTES 16

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The mitigations' instruction sequences, run in ring 3. */
+#include "arch/x86/tsc.h"
 #include "bench/bench.h"
-#include "engine/clock.h"
 #include "sequences.h"
 
 struct sequence {

@@ -3,10 +3,10 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "arch/x86/tsc.h"
 #include "base/error.h"
 #include "bench/peer.h"
 #include "bench/sibling.h"
-#include "engine/clock.h"
 #include "machine/knob.h"
 #include "machine/root.h"
 #include "sequences.h"

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "bench/sibling.h"
-#include "engine/module.h"
+#include "module/module.h"
 
 static int module_fd;
 

@@ -11,10 +11,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "bench/peer.h"
 #include "bench/sibling.h"
-#include "engine/clock.h"
 #include "machine/knob.h"
 #include "machine/root.h"
 

@@ -9,13 +9,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/x86/tsc.h"
 #include "base/array.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "bench/bench.h"
 #include "bench/region.h"
 #include "bench/shortage.h"
-#include "engine/clock.h"
 
 /*
  * The largest TLBs hold this many pages. A longer cycle misses at every load, crossing or not, so a

@@ -6,8 +6,8 @@
 #include "base/interrupt.h"
 #include "cmd/command.h"
 #include "engine/engine.h"
-#include "engine/module_check.h"
 #include "engine/round.h"
+#include "module/check.h"
 
 /* What the checks of model/checks.h look at, and the ioctls that are not probes. */
 static const char *const timed[] = {

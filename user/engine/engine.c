@@ -3,14 +3,15 @@
 #include <math.h>
 #include <string.h>
 
+#include "arch/x86/tsc.h"
+#include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/random.h"
-#include "engine/clock.h"
-#include "engine/module.h"
 #include "engine/schedule.h"
 #include "machine/knob.h"
 #include "model/breakdown.h"
 #include "model/checks.h"
+#include "module/module.h"
 
 int engine_read_machine(struct machine *machine)
 {

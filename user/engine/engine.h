@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "engine/arm.h"
+#include "engine/arms/arm.h"
 #include "result/result.h"
 
 #define MAX_CPU_NUMBER 1000000

@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "engine/clock.h"
+#include "base/clock.h"
 #include "engine/progress.h"
 
 /* Drawing wakes the terminal, which is noise; so not often. */

@@ -2,7 +2,8 @@
 #include <math.h>
 #include <sched.h>
 
-#include "engine/clock.h"
+#include "arch/x86/tsc.h"
+#include "base/clock.h"
 #include "engine/reference.h"
 
 #define BLOCK 250

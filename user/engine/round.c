@@ -4,8 +4,9 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include "arch/x86/tsc.h"
+#include "base/clock.h"
 #include "base/error.h"
-#include "engine/clock.h"
 #include "engine/round.h"
 #include "engine/scout.h"
 

@@ -4,7 +4,7 @@
 #define SPECTOLL_ENGINE_ROUND_H
 
 #include "bench/bench.h"
-#include "engine/arm.h"
+#include "engine/arms/arm.h"
 #include "engine/counters.h"
 #include "engine/reference.h"
 

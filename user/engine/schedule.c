@@ -2,9 +2,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "arch/x86/tsc.h"
+#include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/random.h"
-#include "engine/clock.h"
 #include "engine/paired.h"
 #include "engine/progress.h"
 #include "engine/schedule.h"

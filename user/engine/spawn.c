@@ -11,10 +11,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "bench/peer.h"
-#include "engine/clock.h"
 #include "engine/spawn.h"
 #include "result/result.h"
 

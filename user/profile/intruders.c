@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
-#include "engine/arm.h"
+#include "engine/arms/arm.h"
 #include "profile/intruders.h"
 
 /* Long enough for the predictor to be warm again, and for the workload to lose little. */

@@ -6,8 +6,8 @@
 #include <sys/wait.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/interrupt.h"
-#include "engine/clock.h"
 #include "profile/counter.h"
 #include "profile/launch.h"
 

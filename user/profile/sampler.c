@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/random.h"
-#include "engine/clock.h"
 #include "profile/sampler.h"
 #include "stats/stats.h"
 

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/error.h"
-#include "engine/clock.h"
 #include "profile/tracer.h"
 #include "stats/stats.h"
 

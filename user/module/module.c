@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "engine/module.h"
-#include "engine/module_advice.h"
 #include "machine/cpus.h"
 #include "machine/root.h"
+#include "module/advice.h"
+#include "module/module.h"
 
 static void *const walk_base = (void *)SPECTOLL_WALK_BASE;
 

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/nearest.h"
-#include "engine/arm.h"
+#include "engine/arms/arm.h"
 #include "machine/knob.h"
 
 static const struct arm default_arm = { .name = "default", .summary = "the state as found" };

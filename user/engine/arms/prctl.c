@@ -4,7 +4,7 @@
 #include <sys/prctl.h>
 
 #include "base/error.h"
-#include "engine/arm.h"
+#include "engine/arms/arm.h"
 #include "machine/root.h"
 
 #ifndef PR_SPEC_L1D_FLUSH

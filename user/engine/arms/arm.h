@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* An arm is a state that can be set within one boot. Each registers itself. */
-#ifndef SPECTOLL_ENGINE_ARM_H
-#define SPECTOLL_ENGINE_ARM_H
+#ifndef SPECTOLL_ENGINE_ARMS_ARM_H
+#define SPECTOLL_ENGINE_ARMS_ARM_H
 
 #include <stddef.h>
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "engine/module_check.h"
+#include "module/check.h"
 
 #define CR3_PCID_MASK 0xfffULL
 #define CR3_USER_TABLE (1ULL << 12)

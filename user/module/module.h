@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The client of /dev/spectoll. Every function sets the failure, with the way out. */
-#ifndef SPECTOLL_ENGINE_MODULE_H
-#define SPECTOLL_ENGINE_MODULE_H
+#ifndef SPECTOLL_MODULE_MODULE_H
+#define SPECTOLL_MODULE_MODULE_H
 
 #include <jansson.h>
 #include <stdbool.h>

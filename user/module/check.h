@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Runs one probe once, and holds what the module recorded against its safety rules. */
-#ifndef SPECTOLL_ENGINE_MODULE_CHECK_H
-#define SPECTOLL_ENGINE_MODULE_CHECK_H
+#ifndef SPECTOLL_MODULE_CHECK_H
+#define SPECTOLL_MODULE_CHECK_H
 
-#include "engine/module.h"
 #include "model/checks.h"
+#include "module/module.h"
 
 /* The caller is pinned. Each fills in the outcome and the detail. */
 void module_check_probe(int fd, const struct spectoll_probe *probe, struct check *check);

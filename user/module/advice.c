@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "engine/module_advice.h"
 #include "machine/root.h"
+#include "module/advice.h"
 #include "spectoll_uapi.h"
 
 static bool exists(const char *file)

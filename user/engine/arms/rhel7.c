@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "engine/arm.h"
+#include "engine/arms/arm.h"
 #include "machine/knob.h"
 #include "machine/root.h"
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "engine/clock.h"
+#include "arch/x86/tsc.h"
+#include "base/clock.h"
 
 struct instant {
 	double seconds;

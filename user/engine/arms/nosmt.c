@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "engine/arm.h"
+#include "engine/arms/arm.h"
 #include "machine/knob.h"
 #include "machine/root.h"
 
