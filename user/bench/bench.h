@@ -24,6 +24,9 @@ enum bench_flags {
 	BENCH_PEER_UNTOUCHED = 1 << 5,
 };
 
+/* What a pipe holds, by default. */
+#define MAX_MESSAGE_BYTES 65536
+
 /* The control of any workload whose point is to enter the kernel. */
 #define BENCH_USER_SPACE "vdso.clock_gettime"
 

@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include "arch/x86/syscall.h"
 #include "arch/x86/tsc.h"
 #include "base/error.h"
 #include "bench/kernel_probe.h"
@@ -14,16 +15,6 @@ enum half {
 	EXIT
 };
 
-/* Not through libc, whose wrapper would lie between the stamps. */
-static inline long bare_syscall(long number, long fd, long request)
-{
-	asm volatile("syscall"
-		     : "+a"(number)
-		     : "D"(fd), "S"(request), "d"(0L)
-		     : "rcx", "r11", "memory");
-	return number;
-}
-
 static int sample_half(struct bench_context *context, uint64_t ops, struct sample *sample)
 {
 	bool entry = context->bench->param == ENTRY;
@@ -32,7 +23,7 @@ static int sample_half(struct bench_context *context, uint64_t ops, struct sampl
 
 	for (uint64_t i = 0; i < ops; i++) {
 		uint64_t before = tsc_read();
-		long inside = bare_syscall(SYS_ioctl, fd, SPECTOLL_IOC_STAMP);
+		long inside = bare_syscall2(SYS_ioctl, fd, SPECTOLL_IOC_STAMP);
 		uint64_t after = tsc_read();
 
 		if (inside < 0)
@@ -52,7 +43,7 @@ static __attribute__((noinline)) double time_calls(long number, uint64_t ops, lo
 	uint64_t start = tsc_read();
 
 	while (ops--)
-		last = bare_syscall(number, fd, SPECTOLL_IOC_NOTHING);
+		last = bare_syscall2(number, fd, SPECTOLL_IOC_NOTHING);
 	*result = last;
 	return (double)(tsc_read() - start);
 }
@@ -105,7 +96,7 @@ static int sample_traced_half(struct bench_context *context, uint64_t ops, struc
 		return err;
 	for (uint64_t i = 0; i < ops; i++) {
 		before_sum += tsc_read();
-		bare_syscall(SYS_getppid, 0, 0);
+		bare_syscall2(SYS_getppid, 0, 0);
 		after_sum += tsc_read();
 	}
 	err = read_trace(&trace);

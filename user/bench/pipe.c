@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "bench/bench.h"
 #include "bench/peer.h"
-#include "engine/engine.h"
 
 /* At the default size this fills the pipe, so even a short batch meets the steady state. */
 #define STREAM_STEP 128

@@ -5,41 +5,14 @@
  */
 #include <string.h>
 
-#include "arch/x86/tsc.h"
+#include "arch/x86/loops.h"
 #include "base/error.h"
 #include "bench/bench.h"
 #include "bench/relay.h"
 
-#define MAX_JUMPS 4096
-#define JUMP_BYTES 16
 #define TRAINING_RUNS 4
 
 static struct relay to_thread, to_process;
-
-/*
- * Enters a chain of jumps that far from its end. Each has one target and is a site of its own.
- * The padding must stay: with no prediction a CPU runs straight on, and would be right.
- */
-static __attribute__((noinline)) uint64_t jumps_ticks(uint64_t count)
-{
-	uint64_t start = tsc_read();
-
-	asm volatile("lea 1f(%%rip), %%rax\n"
-		     "sub %[bytes], %%rax\n"
-		     "notrack jmp *%%rax\n"
-		     ".balign 64, 0xcc\n"
-		     ".rept %c[most]\n"
-		     "add %[step], %%rax\n"
-		     "notrack jmp *%%rax\n"
-		     ".balign %c[step], 0xcc\n"
-		     ".endr\n"
-		     "1:"
-		     :
-		     : [bytes] "r"((count - 1) * JUMP_BYTES), [most] "i"(MAX_JUMPS - 1),
-		       [step] "i"(JUMP_BYTES)
-		     : "rax");
-	return tsc_read() - start;
-}
 
 /* One copy serves both sides, since a prediction depends on the branches that led to it. */
 static __attribute__((noinline)) int visit_and_jump(struct relay *relay, uint64_t count,
@@ -47,7 +20,7 @@ static __attribute__((noinline)) int visit_and_jump(struct relay *relay, uint64_
 {
 	int err = relay_run(relay, 1);
 
-	*ticks = jumps_ticks(count);
+	*ticks = x86_jumps_ticks(count);
 	return err;
 }
 

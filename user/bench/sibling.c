@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "arch/x86/loops.h"
 #include "arch/x86/tsc.h"
 #include "base/error.h"
 #include "bench/peer.h"
@@ -74,7 +75,7 @@ static void spin(void *unused)
 		atomic_store_explicit(&spinner.lap_tsc, now, memory_order_release);
 		last = now;
 		for (int turn = 0; turn < LAP_TURNS; turn++)
-			asm volatile("");
+			KEEP(turn);
 	}
 }
 

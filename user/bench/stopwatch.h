@@ -3,16 +3,8 @@
 #ifndef SPECTOLL_BENCH_STOPWATCH_H
 #define SPECTOLL_BENCH_STOPWATCH_H
 
+#include "arch/x86/tsc.h"
 #include "bench/bench.h"
-
-/* Only the low half: joining the two would put work into one span and not into the other. */
-static inline uint32_t stopwatch_read(void)
-{
-	uint32_t low;
-
-	asm volatile("lfence; rdtsc; mov %%eax, %0; lfence" : "=r"(low) : : "rax", "rdx", "memory");
-	return low;
-}
 
 /*
  * Adds one operation to the sample, and gives the expression's value. The stamps' own cost is that
@@ -20,10 +12,10 @@ static inline uint32_t stopwatch_read(void)
  */
 #define TIMED(sample, expression)                                                   \
 	({                                                                          \
-		uint32_t empty_ = (stopwatch_read(), stopwatch_read());             \
-		uint32_t start_ = stopwatch_read();                                 \
+		uint32_t empty_ = (tsc_read_low(), tsc_read_low());                 \
+		uint32_t start_ = tsc_read_low();                                   \
 		__auto_type value_ = (expression);                                  \
-		uint32_t end_ = stopwatch_read();                                   \
+		uint32_t end_ = tsc_read_low();                                     \
                                                                                     \
 		(sample)->tsc_ticks += (double)(end_ - start_) - (start_ - empty_); \
 		(sample)->ops++;                                                    \

@@ -6,33 +6,20 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "arch/x86/syscall.h"
 #include "base/error.h"
 #include "bench/bench.h"
 
 /* Far past the table's end, and clear of the x32 bit. */
 #define NO_SUCH_SYSCALL 0xffff
-#define IA32_GETPPID 64
 
-/* Inline: a return from libc's wrapper would mispredict wherever the kernel upsets the RSB. */
 static int loop_syscall(struct bench_context *context, uint64_t ops)
 {
 	long number = context->bench->param;
 
-	while (ops--) {
-		long result = number;
-
-		asm volatile("syscall" : "+a"(result) : : "rcx", "r11", "memory");
-	}
+	while (ops--)
+		bare_syscall0(number);
 	return 0;
-}
-
-static inline int int80_getppid(void)
-{
-	int result = IA32_GETPPID;
-
-	/* Old kernels clear r8 to r11 on this path. */
-	asm volatile("int $0x80" : "+a"(result) : : "r8", "r9", "r10", "r11", "memory");
-	return result;
 }
 
 static int loop_int80(struct bench_context *context, uint64_t ops)

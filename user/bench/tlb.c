@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/x86/loops.h"
 #include "arch/x86/tsc.h"
 #include "base/array.h"
 #include "base/error.h"
@@ -101,10 +102,7 @@ static __attribute__((noinline)) uint64_t walk_ticks(void)
 	size_t left = walk.loads;
 	uint64_t start = tsc_read(), end;
 
-	asm volatile(".p2align 4\n1: mov (%0), %0\ndec %1\njnz 1b"
-		     : "+r"(next), "+r"(left)
-		     :
-		     : "memory");
+	next = x86_chase(next, left);
 	end = tsc_read();
 	walk.next = next;
 	return end - start;

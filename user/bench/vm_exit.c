@@ -7,33 +7,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "arch/x86/real_mode.h"
 #include "base/error.h"
 #include "bench/bench.h"
 #include "bench/region.h"
 #include "bench/shortage.h"
 
 #define KVM_DEVICE "/dev/kvm"
-/* Older Intel CPUs run real mode through a task segment, which must lie outside guest memory. */
-#define TASK_SEGMENT_ADDRESS 0xfffbd000
-#define PROGRAM_BYTES 32
-#define COUNT_ADDRESS 0x800
-
-/* Each runs at address 0. The first two repeat as often as the word at COUNT_ADDRESS says. */
-#define COUNTED(...)                                                 \
-	{                                                            \
-		0x66, 0x8b, 0x36, COUNT_ADDRESS & 0xff,              \
-			COUNT_ADDRESS >> 8, /* 0: mov COUNT, %esi */ \
-			0x66, 0x31, 0xc0, /* 1: xor %eax, %eax */    \
-			__VA_ARGS__, /* two bytes */                 \
-			0x66, 0x4e, /* dec %esi */                   \
-			0x75, 0xf7, /* jnz 1b */                     \
-			0xf4, /* hlt */                              \
-			0xeb, 0xef /* jmp 0b */                      \
-	}
-static const uint8_t cpuid_program[PROGRAM_BYTES] = COUNTED(0x0f, 0xa2);
-static const uint8_t nop_program[PROGRAM_BYTES] = COUNTED(0x66, 0x90);
-static const uint8_t out_program[PROGRAM_BYTES] = { 0xe6, 0x10, /* 0: out %al, $0x10 */
-						    0xeb, 0xfc /* jmp 0b */ };
 
 static struct {
 	int kvm, vm, vcpu;
@@ -80,8 +60,7 @@ static int create_vm(void)
 	} while (guest.vm < 0 && errno == EINTR);
 	if (guest.vm < 0 && errno == EBUSY)
 		return fail(EOPNOTSUPP, "KVM cannot start a guest while another hypervisor runs");
-	if (guest.vm < 0 ||
-	    ioctl(guest.vm, KVM_SET_TSS_ADDR, (unsigned long)TASK_SEGMENT_ADDRESS) ||
+	if (guest.vm < 0 || real_mode_prepare_vm(guest.vm) ||
 	    ioctl(guest.vm, KVM_SET_USER_MEMORY_REGION, &slot))
 		return fail_errno("cannot create a guest");
 	return 0;
@@ -89,16 +68,10 @@ static int create_vm(void)
 
 static int create_vcpu(void)
 {
-	struct kvm_regs registers = { .rflags = 2 };
-	struct kvm_sregs segments;
-
 	guest.vcpu = ioctl(guest.vm, KVM_CREATE_VCPU, 0UL);
-	if (guest.vcpu < 0 || ioctl(guest.vcpu, KVM_GET_SREGS, &segments))
+	if (guest.vcpu < 0)
 		return fail_errno("cannot create a virtual CPU");
-	segments.cs.base = 0;
-	segments.cs.selector = 0;
-	if (ioctl(guest.vcpu, KVM_SET_SREGS, &segments) ||
-	    ioctl(guest.vcpu, KVM_SET_REGS, &registers))
+	if (real_mode_start_at_zero(guest.vcpu))
 		return fail_errno("cannot set the virtual CPU's registers");
 	guest.run =
 		mmap(NULL, sizeof(*guest.run), PROT_READ | PROT_WRITE, MAP_SHARED, guest.vcpu, 0);
@@ -122,7 +95,7 @@ static int create_guest(struct bench_context *context)
 
 	if (err)
 		return err;
-	memcpy(guest.memory.start, context->bench->data, PROGRAM_BYTES);
+	memcpy(guest.memory.start, context->bench->data, REAL_MODE_PROGRAM_BYTES);
 	guest.vm = guest.vcpu = -1;
 	guest.run = MAP_FAILED;
 	guest.kvm = open_kvm();
@@ -148,7 +121,7 @@ static inline int run_until(uint32_t exit_reason)
 static int loop_in_guest(struct bench_context *context, uint64_t ops)
 {
 	(void)context;
-	*(volatile uint32_t *)(guest.memory.start + COUNT_ADDRESS) = ops;
+	*(volatile uint32_t *)(guest.memory.start + REAL_MODE_COUNT_ADDRESS) = ops;
 	return run_until(KVM_EXIT_HLT);
 }
 
@@ -172,7 +145,7 @@ static const struct bench vm_exits[] = {
 		.summary = "A guest's CPUID, which KVM answers in the kernel",
 		.control = "vm_exit.none",
 		.loop = loop_in_guest,
-		GUEST(cpuid_program),
+		GUEST(real_mode_cpuid),
 	},
 	{
 		.id = "vm_exit.user",
@@ -181,14 +154,14 @@ static const struct bench vm_exits[] = {
 		.syscalls_per_op = 1,
 		.control = "vm_exit.none",
 		.loop = loop_through_user,
-		GUEST(out_program),
+		GUEST(real_mode_out),
 	},
 	{
 		.id = "vm_exit.none",
 		.per = "iteration",
 		.summary = "Their control: the guest's loop with no exit in it",
 		.loop = loop_in_guest,
-		GUEST(nop_program),
+		GUEST(real_mode_nop),
 	},
 };
 BENCHES(vm_exits)

@@ -9,7 +9,7 @@
 #include "bench/bench.h"
 #include "cmd/command.h"
 #include "cmd/deliver.h"
-#include "engine/engine.h"
+#include "cmd/measure.h"
 #include "model/breakdown.h"
 #include "model/predict.h"
 #include "profile/profile.h"
@@ -96,7 +96,7 @@ static int measure_costs(const struct machine *machine, struct result *result)
 	run.pattern_count = ids.count;
 	run.budget_seconds = budget_seconds;
 	err = err ?: arms_select(&arm, request.refill, &run.arms);
-	err = err ?: engine_run(&run, machine, result);
+	err = err ?: measure_and_explain(&run, machine, result);
 	free(ids.items);
 	return err ? result_warn(result, "the costs were not measured: %s", failure()) : 0;
 }

@@ -2,7 +2,7 @@
 #include "base/interrupt.h"
 #include "cmd/command.h"
 #include "cmd/deliver.h"
-#include "engine/engine.h"
+#include "cmd/measure.h"
 #include "engine/round.h"
 #include "machine/knob.h"
 
@@ -30,9 +30,9 @@ static int measure(const struct machine *machine)
 		return err;
 	interrupt_catch();
 	/* The last step fails if the system is still changed, which must not look like success. */
-	err = engine_run(&request, machine, &result) ?:
-		      deliver(&delivery, &result)    ?:
-						       knobs_restore();
+	err = measure_and_explain(&request, machine, &result) ?:
+		      deliver(&delivery, &result)	      ?:
+								knobs_restore();
 	err = err ?: exit_code(&result);
 	result_free(&result);
 	return err;

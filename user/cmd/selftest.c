@@ -5,8 +5,9 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "cmd/command.h"
-#include "engine/engine.h"
+#include "cmd/measure.h"
 #include "engine/round.h"
+#include "model/checks.h"
 #include "module/check.h"
 
 /* What the checks of model/checks.h look at, and the ioctls that are not probes. */
@@ -128,7 +129,7 @@ static int check_figures(const struct machine *machine, struct result *result, s
 	request.pattern_count = sizeof(timed) / sizeof(timed[0]);
 	/* An emulator's times would be thrown away unchecked. */
 	if (!machine->emulated && !tally->counts[CHECK_FAILED] && !interrupted())
-		err = engine_run(&request, machine, result);
+		err = measure_and_explain(&request, machine, result);
 	for (size_t i = 0; i < result->row_count && !err; i++) {
 		const struct row *row = &result->rows[i];
 

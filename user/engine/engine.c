@@ -3,21 +3,24 @@
 #include <math.h>
 #include <string.h>
 
+#include "arch/x86/asm.h"
 #include "arch/x86/tsc.h"
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/random.h"
 #include "engine/schedule.h"
 #include "machine/knob.h"
-#include "model/breakdown.h"
-#include "model/checks.h"
 #include "module/module.h"
 
 int engine_read_machine(struct machine *machine)
 {
 	json_t *state;
-	int err = machine_read(machine);
+	int err;
 
+	if (!ARCH_IS_X86_64)
+		return fail(EOPNOTSUPP, "measuring needs x86-64; on this machine you can use show, "
+					"compare, rebuild and status --from");
+	err = machine_read(machine);
 	if (err)
 		return err;
 	err = module_state(&state);
@@ -110,15 +113,9 @@ static int spoil_rows(const char *before, const char *after, struct result *resu
 
 static int add_warnings(const struct machine *machine, struct result *result)
 {
-	struct check checks[MAX_CHECKS];
-	size_t count = checks_run(result, checks);
 	int err = 0;
 
-	for (size_t i = 0; i < count && !err; i++) {
-		if (checks[i].outcome == CHECK_FAILED)
-			err = result_warn(result, "%s: %s", checks[i].name, checks[i].detail);
-	}
-	if (!err && !machine->emulated && machine_has_flag(machine, "tsc") &&
+	if (!machine->emulated && machine_has_flag(machine, "tsc") &&
 	    !(machine_has_flag(machine, "constant_tsc") &&
 	      machine_has_flag(machine, "nonstop_tsc")))
 		err = result_warn(result,
@@ -149,7 +146,7 @@ static int measure(struct schedule *schedule, const struct machine *machine, str
 	 */
 	if (!err && strcmp(before, after) != 0 && strcmp(after, "tsc") != 0)
 		err = spoil_rows(before, after, result);
-	return err ?: breakdown_build(result) ?: add_warnings(machine, result);
+	return err ?: add_warnings(machine, result);
 }
 
 int engine_run(const struct run_request *request, const struct machine *machine,

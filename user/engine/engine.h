@@ -5,12 +5,11 @@
 
 #include <stdint.h>
 
+#include "bench/bench.h"
 #include "engine/arms/arm.h"
 #include "result/result.h"
 
 #define MAX_CPU_NUMBER 1000000
-/* What a pipe holds, by default. */
-#define MAX_MESSAGE_BYTES 65536
 
 struct run_request {
 	const char *const *patterns; /* none means the default set */
@@ -30,10 +29,10 @@ struct run_request {
 		.cpu = -1, .peer_cpu = -1, .message_bytes = 512, .seed = -1 \
 	}
 
-/* machine_read(), with the module's state where there is one. */
+/* machine_read(), with the module's state where there is one. Fails unless this is x86-64. */
 int engine_read_machine(struct machine *machine);
 
-/* Adds the rows, "run", the breakdown and the warnings. A signal keeps what was measured. */
+/* Adds the rows, "run" and the warnings. A signal keeps what was measured. */
 int engine_run(const struct run_request *request, const struct machine *machine,
 	       struct result *result);
 

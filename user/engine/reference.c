@@ -2,7 +2,7 @@
 #include <math.h>
 #include <sched.h>
 
-#include "arch/x86/tsc.h"
+#include "arch/x86/blocks.h"
 #include "base/clock.h"
 #include "engine/reference.h"
 
@@ -10,7 +10,6 @@
 /* Each about 7 us, since some TSCs advance only in steps of 10 ns. */
 #define CHAIN_BLOCKS 80
 #define NOP_BLOCKS 320
-#define MULTIPLY_CYCLES 3
 #define CONTENTION_SECONDS 0.004
 
 /* What a pair of stamps adds to the span between them. */
@@ -31,28 +30,20 @@ static double stamp_ticks(void)
 }
 
 /* The first pass brings the code back into the caches that the benchmark took over. */
-#define TICKS_EACH(name, instruction)                                                            \
-	static __attribute__((noinline)) uint64_t name##_ticks(long blocks)                      \
-	{                                                                                        \
-		uint64_t start = tsc_read();                                                     \
-		int sum = 1, step = 1;                                                           \
-                                                                                                 \
-		asm volatile(".p2align 6\n1:\n.rept %c3\n" instruction "\n.endr\ndec %0\njnz 1b" \
-			     : "+r"(blocks), "+r"(sum), "+r"(step)                               \
-			     : "i"(BLOCK));                                                      \
-		return tsc_read() - start;                                                       \
-	}                                                                                        \
-	static double name##_each(long blocks)                                                   \
-	{                                                                                        \
-		name##_ticks(2);                                                                 \
-		return (name##_ticks(blocks) - stamp_ticks()) / (blocks * BLOCK);                \
+#define TICKS_EACH(name, instruction)                                             \
+	static __attribute__((noinline)) double name##_ticks(long blocks)         \
+	{                                                                         \
+		return BLOCKS_TICKS(blocks, BLOCK, instruction);                  \
+	}                                                                         \
+	static double name##_each(long blocks)                                    \
+	{                                                                         \
+		name##_ticks(2);                                                  \
+		return (name##_ticks(blocks) - stamp_ticks()) / (blocks * BLOCK); \
 	}
 
-/* Register to register: newer cores fold the addition of an immediate away. */
-TICKS_EACH(add, "add %2, %1")
-TICKS_EACH(multiply, "imul %2, %1")
-/* Four bytes each: one-byte NOPs overflow Intel's uop cache, and then time the decoders. */
-TICKS_EACH(nop, ".byte 0x0f, 0x1f, 0x40, 0x00")
+TICKS_EACH(add, BLOCK_ADD)
+TICKS_EACH(multiply, BLOCK_MULTIPLY)
+TICKS_EACH(nop, BLOCK_NOP)
 
 struct reference reference_take(void)
 {
@@ -65,10 +56,10 @@ bool reference_counts_cycles(void)
 {
 	/* Noise can spoil an agreement, but hardly makes one. */
 	for (int attempt = 0; attempt < 20; attempt++) {
-		double cycles =
-			multiply_each(CHAIN_BLOCKS / MULTIPLY_CYCLES) / add_each(CHAIN_BLOCKS);
+		double cycles = multiply_each(CHAIN_BLOCKS / BLOCK_MULTIPLY_CYCLES) /
+				add_each(CHAIN_BLOCKS);
 
-		if (fabs(cycles / MULTIPLY_CYCLES - 1) < 0.02)
+		if (fabs(cycles / BLOCK_MULTIPLY_CYCLES - 1) < 0.02)
 			return true;
 	}
 	return false;

@@ -3,19 +3,8 @@
 #ifndef SPECTOLL_MODEL_CHECKS_H
 #define SPECTOLL_MODEL_CHECKS_H
 
+#include "result/check.h"
 #include "result/result.h"
-
-enum check_outcome {
-	CHECK_PASSED,
-	CHECK_FAILED,
-	CHECK_SKIPPED, /* a row is missing, or the times are emulated */
-};
-
-struct check {
-	const char *name;
-	enum check_outcome outcome;
-	char detail[256];
-};
 
 #define MAX_CHECKS 8
 

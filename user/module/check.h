@@ -3,8 +3,8 @@
 #ifndef SPECTOLL_MODULE_CHECK_H
 #define SPECTOLL_MODULE_CHECK_H
 
-#include "model/checks.h"
 #include "module/module.h"
+#include "result/check.h"
 
 /* The caller is pinned. Each fills in the outcome and the detail. */
 void module_check_probe(int fd, const struct spectoll_probe *probe, struct check *check);
