@@ -13,6 +13,7 @@ PKG_CONFIG ?= pkg-config
 SOURCES := $(sort $(shell find user -name '*.[cS]'))
 SOURCES := $(filter-out %.bpf.c,$(SOURCES))
 LIBRARIES := jansson
+PLAIN_LIBS := -lunistring -lm	# these have no pkg-config file
 OUR_CPPFLAGS = -D_GNU_SOURCE -DSPECTOLL_VERSION='"$(VERSION)"' -Iuser -Ikmod -I$(O)/generated \
 	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
 OUR_CFLAGS := -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wmissing-prototypes $(if $(CI),-Werror)
@@ -30,35 +31,38 @@ COMPILE = $(CC) $(OUR_CPPFLAGS) $(CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) -MMD -MP -c 
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^)
 Q := $(if $(V),,@)
 
-.PHONY: all static clean help have-jansson
+.PHONY: all static clean help have-libraries
 all: $(O)/spectoll ## Build build/spectoll, and kmod/spectoll.ko where KDIR has headers
 static: $(O)/spectoll-static ## Build build/spectoll-static, which needs nothing on the test machine
 
-have-jansson:
+have-libraries:
 	@$(PKG_CONFIG) --exists jansson || { \
 		echo "jansson is missing: install libjansson-dev and pkg-config, or use 'make run'" >&2; \
 		exit 2; }
+	@$(CC) $(CPPFLAGS) -E -include unistr.h -x c /dev/null >/dev/null 2>&1 || { \
+		echo "libunistring is missing: install libunistring-dev, or use 'make run'" >&2; \
+		exit 2; }
 
-$(O)/obj/%.o: user/% | have-jansson $(GENERATED)
+$(O)/obj/%.o: user/% | have-libraries $(GENERATED)
 	@mkdir -p $(@D)
 	@echo "  CC      $<"
 	$(Q)$(COMPILE)
 
-$(O)/asan/%.o: user/% | have-jansson $(GENERATED)
+$(O)/asan/%.o: user/% | have-libraries $(GENERATED)
 	@mkdir -p $(@D)
 	$(Q)$(COMPILE) -O1 $(SANITIZERS)
 
 $(O)/spectoll: $(OBJECTS)
 	@echo "  LINK    $@"
-	$(Q)$(LINK) $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
+	$(Q)$(LINK) $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) $(PLAIN_LIBS)
 
 $(O)/spectoll-static: $(OBJECTS)
 	@echo "  LINK    $@"
-	$(Q)$(LINK) -static -s $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -lm
+	$(Q)$(LINK) -static -s $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) $(PLAIN_LIBS)
 
 $(O)/spectoll-asan: $(ASAN_OBJECTS)
 	@echo "  LINK    $@"
-	$(Q)$(LINK) $(SANITIZERS) $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
+	$(Q)$(LINK) $(SANITIZERS) $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) $(PLAIN_LIBS)
 
 clean:: ## Remove what was built
 	rm -rf $(O)

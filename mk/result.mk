@@ -10,14 +10,14 @@ FUZZ_SOURCES := tests/result/fuzz_result.c $(wildcard user/result/*.c user/stats
 RESULT_HEADERS := $(wildcard user/result/*.h user/stats/*.h user/model/comparison*.h)
 FUZZ_SECONDS ?= 60
 
-$(O)/libjudge.so: $(JUDGE_SOURCES) $(RESULT_HEADERS) | have-jansson
+$(O)/libjudge.so: $(JUDGE_SOURCES) $(RESULT_HEADERS) | have-libraries
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(OUR_CPPFLAGS) $(OUR_CFLAGS) $(CFLAGS) -fPIC -shared -o $@ $(filter %.c,$^) -lm
 
-$(O)/fuzz-result: $(FUZZ_SOURCES) $(RESULT_HEADERS) | have-jansson
+$(O)/fuzz-result: $(FUZZ_SOURCES) $(RESULT_HEADERS) | have-libraries
 	@mkdir -p $(@D)
 	$(Q)clang $(OUR_CPPFLAGS) -std=gnu11 -O1 -g $(SANITIZERS) -fsanitize=fuzzer -o $@ \
-		$(filter %.c,$^) $(shell $(PKG_CONFIG) --libs jansson) -lm
+		$(filter %.c,$^) $(shell $(PKG_CONFIG) --libs jansson) $(PLAIN_LIBS)
 
 .PHONY: fuzz
 fuzz: $(O)/fuzz-result ## Fuzz the result loader, the exports and compare for FUZZ_SECONDS

@@ -14,6 +14,7 @@ SOURCES = [
     "user/base/array.c",
     "user/base/error.c",
     "user/base/file.c",
+    "user/base/text.c",
     "user/machine/cpus.c",
     "user/machine/idle_sibling.c",
     "user/machine/paste*.c",
@@ -37,7 +38,8 @@ def test_no_paste_crashes_hangs_or_leaks(tmp_path):
     sources = [path for pattern in SOURCES for path in ROOT.glob(pattern)]
     flags = ["-g", "-O1", "-D_GNU_SOURCE", "-fsanitize=fuzzer,address,undefined"]
     flags += ["-fno-sanitize-recover=all", f"-I{ROOT / 'user'}"]
-    subprocess.run(["clang", *flags, *sources, "-ljansson", "-lm", "-o", fuzzer], check=True)
+    libraries = ["-ljansson", "-lunistring", "-lm"]
+    subprocess.run(["clang", *flags, *sources, *libraries, "-o", fuzzer], check=True)
 
     seeds.mkdir()
     own = {"vulnerabilities": SKYLAKE, "tunables": {"ibrs_enabled": 1, "ssbd_enabled": 2}}

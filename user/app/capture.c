@@ -8,6 +8,7 @@
 
 #include "app/capture.h"
 #include "base/error.h"
+#include "base/text.h"
 
 #define TAIL_LINES 8
 
@@ -125,15 +126,13 @@ static void make_plain(char *text, char *end)
 
 	*end = '\0';
 	for (const char *in = text; in < end; in++) {
-		if (!strncmp(in, "\xef\xbb\xbf", 3)) {
+		if (!strncmp(in, "\ufeff", 3))
 			in += 2;
-		} else if (!strncmp(in, "\033[", 2)) {
-			in += 2 + strspn(in + 2, "0123456789;?");
-		} else if (strncmp(in, "\r\n", 2) != 0) {
+		else if (strncmp(in, "\r\n", 2) != 0)
 			*out++ = ends_line(*in) ? '\n' : *in;
-		}
 	}
 	*out = '\0';
+	text_strip_colours(text);
 }
 
 /* Half a line could hold half a number. */
@@ -170,10 +169,7 @@ void capture_tail(const struct capture *capture, char tail[TAIL_BYTES])
 
 	make_plain(text, ring_copy(&capture->tail, text));
 	while ((line = strsep(&rest, "\n"))) {
-		for (unsigned char *c = (unsigned char *)line; *c; c++) {
-			if (*c < ' ' || *c == 0x7f)
-				*c = ' ';
-		}
+		text_blank_controls(line);
 		if (line[strspn(line, " ")])
 			lines[count++ % TAIL_LINES] = line;
 	}

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 #define MESSAGE_BYTES 1024
 
@@ -13,12 +14,11 @@ static __thread char message[MESSAGE_BYTES];
 static void format_line(char line[MESSAGE_BYTES], const char *format, va_list args)
 {
 	char text[MESSAGE_BYTES];
-	size_t i;
 
 	vsnprintf(text, sizeof(text), format, args);
-	for (i = 0; text[i]; i++)
-		line[i] = (unsigned char)text[i] < ' ' || text[i] == 0x7f ? '?' : text[i];
-	line[i] = '\0';
+	for (char *at = text; *at; at++)
+		memset(at, '?', text_control_bytes(at));
+	memcpy(line, text, strlen(text) + 1);
 }
 
 void failure_set(const char *format, ...)

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "output/figure.h"
 
 struct figure figure(double value)
@@ -32,12 +33,6 @@ struct printable printable(const char *text)
 	struct printable out;
 
 	snprintf(out.text, sizeof(out.text), "%s", text ?: "unknown");
-	for (unsigned char *c = (unsigned char *)out.text; *c; c++) {
-		/* Some terminals obey the C1 controls too, which UTF-8 spells c2 80 to c2 9f. */
-		if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] <= 0x9f)
-			c[0] = c[1] = ' ';
-		else if (*c < ' ' || *c == 0x7f)
-			*c = ' ';
-	}
+	text_blank_controls(out.text);
 	return out;
 }

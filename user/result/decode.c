@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "result/decode.h"
 #include "result/result.h"
 
@@ -67,35 +68,14 @@ static int decode_utf8(const char *text, size_t bytes, json_t **top)
 		    error.text);
 }
 
-/* Windows PowerShell redirects into UTF-16. JSON's \u escapes are UTF-16 code units already. */
-static int decode_utf16(const unsigned char *text, size_t bytes, bool big_endian, json_t **top)
+int result_decode(const char *data, size_t bytes, json_t **top)
 {
-	char *ascii = malloc(bytes / 2 * strlen("\\uffff") + 1), *end = ascii;
+	/* Windows PowerShell redirects into UTF-16. */
+	char *text = text_decode(data, &bytes, text_marked_encoding(data, bytes));
 	int err;
 
-	if (!ascii)
-		return fail_no_memory();
-	*end = '\0';
-	for (size_t i = 0; i + 1 < bytes; i += 2) {
-		unsigned int unit = text[i + !big_endian] << 8 | text[i + big_endian];
-
-		if (unit < 0x80)
-			*end++ = (char)unit;
-		else
-			end += sprintf(end, "\\u%04x", unit);
-	}
-	err = decode_utf8(ascii, end - ascii, top);
-	free(ascii);
-	return err;
-}
-
-int result_decode(const char *text, size_t bytes, json_t **top)
-{
 	*top = NULL;
-	if (bytes >= 3 && !memcmp(text, "\xef\xbb\xbf", 3))
-		return decode_utf8(text + 3, bytes - 3, top);
-	if (bytes >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2)))
-		return decode_utf16((const unsigned char *)text + 2, bytes - 2, text[0] == '\xfe',
-				    top);
-	return decode_utf8(text, bytes, top);
+	err = text ? decode_utf8(text, bytes, top) : -ENOMEM;
+	free(text);
+	return err;
 }

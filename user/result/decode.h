@@ -6,6 +6,6 @@
 #include <jansson.h>
 
 /* The failure gives the cause alone; the caller names the file. */
-int result_decode(const char *text, size_t bytes, json_t **top);
+int result_decode(const char *data, size_t bytes, json_t **top);
 
 #endif
