@@ -115,7 +115,7 @@ def test_a_ring_has_its_members_and_a_hand_over_is_one_switch(spectoll, ring, sh
 
 @pytest.mark.parametrize("branches", [16, 4096])
 def test_each_branch_is_an_indirect_jump_from_a_site_of_its_own(spectoll, branches):
-    ran = steps(spectoll, "jumps_ticks", f"predictor.control.{branches}", 1)
+    ran = steps(spectoll, "x86_jumps_ticks", f"predictor.control.{branches}", 1)
     jumps = matching(ran, r"notrack jmp \*")
     assert len(jumps) == len({registers.rip for registers in jumps}) == branches
 

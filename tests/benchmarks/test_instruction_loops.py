@@ -14,13 +14,13 @@ INDEXED_STORE = r"mov %r\w+,(0x0)?\(%r\w+,%rax,1\)"
 
 
 def test_the_late_store_takes_its_address_from_the_multiplies(spectoll):
-    ran = steps(spectoll, "loop_late_store", "ssb.late_store", OPS)
+    ran = steps(spectoll, "x86_late_store_loop", "ssb.late_store", OPS)
     assert mnemonics(ran)["imul"] == 4 * OPS
     assert [registers.rax for registers in matching(ran, INDEXED_STORE)] == [0] * OPS
 
 
 def test_the_early_store_takes_only_its_data_from_them(spectoll):
-    ran = steps(spectoll, "loop_early_store", "ssb.early_store", OPS)
+    ran = steps(spectoll, "x86_early_store_loop", "ssb.early_store", OPS)
     assert mnemonics(ran)["imul"] == 4 * OPS
     assert len(matching(ran, r"mov %rax,(0x0)?\(%r\w+\)")) == OPS
     assert not matching(ran, INDEXED_STORE)
@@ -32,8 +32,10 @@ def test_the_early_store_takes_only_its_data_from_them(spectoll):
 )
 def test_one_operation_is_one_instruction(spectoll, name, control, instruction, feature):
     if runs_here(spectoll, f"insn.{name}", feature):
-        assert mnemonics(steps(spectoll, f"loop_{name}", f"insn.{name}", OPS))[instruction] == OPS
-    ran = steps(spectoll, f"loop_{control}", f"insn.{control}", OPS)
+        ran = steps(spectoll, f"x86_{name}_loop", f"insn.{name}", OPS)
+        assert mnemonics(ran)[instruction] == OPS
+    function = "loop_xorshift" if control == "xorshift" else f"x86_{control}_loop"
+    ran = steps(spectoll, function, f"insn.{control}", OPS)
     assert len(ran) > 8 * OPS
     assert instruction not in mnemonics(ran)
 
