@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-FIXTURE = Path(__file__).parent / "format-1.json"
+FIXTURE = Path(__file__).parent.parent / "released/0.1.0/files/run.json"
 MITIGATIONS = {"pti": True, "spectre_v2": "ibrs", "ibpb": "conditional", "verw": True}
 
 
