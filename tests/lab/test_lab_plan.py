@@ -1,6 +1,7 @@
 """Plans: what they mean, and how their mistakes are reported."""
 
 import json
+import re
 import tomllib
 from collections import Counter
 
@@ -35,11 +36,11 @@ def dry_run(tmp_path, capsys, monkeypatch):
 
 CONFIGURATION = '[[configuration]]\nname = "a"\n'
 MISTAKES = [
-    ("boot = 3", "plan.toml:1: boot: unknown key; did you mean 'boots'?"),
-    ('\nboots = "3"', "plan.toml:2: boots: needs a whole number, not '3'"),
-    ("boots = true", "plan.toml:1: boots: needs a whole number"),
-    ("boots = 0", "plan.toml:1: boots: must be from 1"),
-    ("boots = 10001", "plan.toml:1: boots: a plan may have at most 10,000 boots"),
+    ("boot = 3", "plan.toml: boot: unknown key; did you mean 'boots'?"),
+    ('\nboots = "3"', "plan.toml: boots: needs a whole number from 1 to 10,000, not '3'"),
+    ("boots = true", "plan.toml: boots: needs a whole number"),
+    ("boots = 0", "plan.toml: boots: needs a whole number from 1 to 10,000, not 0"),
+    ("boots = 10001", "plan.toml: boots: needs a whole number from 1 to 10,000, not 10001"),
     ("boots = 5001" + PTI, "plan.toml: that makes 10,002 boots and a plan may have at most 10,000"),
     ("boots = 3\nname = pti", "plan.toml:2:8: bad TOML in 'name = pti': Invalid value; text needs"),
     (
@@ -51,42 +52,50 @@ MISTAKES = [
     ("#" * (2**20 + 1), "plan.toml: a plan may be at most 1 MiB"),
     (b'boots = 1\nname = "caf\xe9"', "plan.toml:2: this is not UTF-8"),
     ("# nothing", "plan.toml: the plan is empty"),
-    (PTI + "cmdlin = 1", "plan.toml:8: configuration[2].cmdlin: unknown key; did you mean"),
-    (PTI + PTI, "plan.toml:10: configuration[3].name: 'on' is used twice"),
-    ('baseline = "of"' + PTI, "plan.toml:1: baseline: 'of' is unknown; did you mean 'off'?"),
-    ('\n[[configuration]]\ncmdline = "nopti"', "plan.toml:2: configuration[1]: needs a name"),
-    ('[[configuration]]\nname = "../x"', "plan.toml:2: configuration[1].name: '../x' will not do"),
-    ('[[configuration]]\nname = "logs"', "plan.toml:2: configuration[1].name: 'logs' will not do"),
-    ('cmdline = "nopti pti=on"', "plan.toml:1: cmdline: nopti contradicts pti=on"),
-    ('cmdline = "pti = on"', "plan.toml:1: cmdline: '=' is not a kernel option"),
-    ('cmdline = "a=$(id)"', "plan.toml:1: cmdline: 'a=$(id)' holds '$'"),
-    ('cmdline = "a={{b}}"', "plan.toml:1: cmdline: 'a={{b}}' holds '{'"),
-    ('cmdline = "a;halt"', "plan.toml:1: cmdline: 'a;halt' holds ';'"),
-    ('cmdline = "init=/bin/sh"', "plan.toml:1: cmdline: 'init=/bin/sh' belongs to the sweep"),
-    ('cmdline = "virtme.exec=eA=="', "plan.toml:1: cmdline: 'virtme.exec=eA==' belongs to"),
-    (f'cmdline = "{"a" * 1025}"', "plan.toml:1: cmdline: a plan's options may be at most 1024"),
+    (PTI + "cmdlin = 1", "plan.toml: configuration[2].cmdlin: unknown key; did you mean"),
+    (PTI + PTI, "plan.toml: configuration[3].name: 'on' is used twice"),
+    ('baseline = "of"' + PTI, "plan.toml: baseline: 'of' is unknown; did you mean 'off'?"),
+    ('\n[[configuration]]\ncmdline = "nopti"', "plan.toml: configuration[1]: needs a name"),
+    ('[[configuration]]\nname = "../x"', "plan.toml: configuration[1].name: '../x' will not do"),
+    ('[[configuration]]\nname = "logs"', "plan.toml: configuration[1].name: 'logs' will not do"),
+    ('cmdline = "nopti pti=on"', "plan.toml: cmdline: nopti contradicts pti=on"),
+    ('cmdline = "pti = on"', "plan.toml: cmdline: '=' is not a kernel option"),
+    ('cmdline = "a=$(id)"', "plan.toml: cmdline: 'a=$(id)' holds '$'"),
+    ('cmdline = "a={{b}}"', "plan.toml: cmdline: 'a={{b}}' holds '{'"),
+    ('cmdline = "a;halt"', "plan.toml: cmdline: 'a;halt' holds ';'"),
+    ('cmdline = "init=/bin/sh"', "plan.toml: cmdline: 'init=/bin/sh' belongs to the sweep"),
+    ('cmdline = "virtme.exec=eA=="', "plan.toml: cmdline: 'virtme.exec=eA==' belongs to"),
+    (f'cmdline = "{"a" * 1025}"', "plan.toml: cmdline: a plan's options may be at most 1024"),
     (
         CONFIGURATION + 'cmdline = [\n"a",\n"b",\n]\nexpect.spectre_v2 = "retpolines"',
-        "plan.toml:7: configuration[1].expect.spectre_v2: 'retpolines' is unknown; did you mean",
+        "plan.toml: configuration[1].expect.spectre_v2: 'retpolines' is unknown; did you mean",
     ),
-    ('[[kernel]]\nimage = "absent"', "plan.toml:2: kernel[1].image: 'absent' does not exist"),
-    ('[kernel]\ntree = "."', "plan.toml:2: kernel.tree: {cwd} has no arch/x86/boot/bzImage"),
-    ('[kernel]\nimage = "hosts.ini"', "plan.toml:2: kernel.image: {cwd}/hosts.ini is not an x86"),
-    ('[kernel]\nrelease = "0.1"', "plan.toml:2: kernel.release: this machine has no /boot/vmlinuz"),
-    ('[kernel]\nimage = "vmlinuz"\ntree = "."', "plan.toml:3: kernel.tree: image already names"),
-    ('[kernel]\ninitrd = "vmlinuz"', "plan.toml:2: kernel.initrd: a guest loads no microcode"),
+    ('[[kernel]]\nimage = "absent"', "plan.toml: kernel[1].image: 'absent' does not exist"),
+    ('[kernel]\ntree = "."', "plan.toml: kernel.tree: {cwd} has no arch/x86/boot/bzImage"),
+    ('[kernel]\nimage = "hosts.ini"', "plan.toml: kernel.image: {cwd}/hosts.ini is not an x86"),
+    ('[kernel]\nrelease = "0.1"', "plan.toml: kernel.release: this machine has no /boot/vmlinuz"),
+    ('[kernel]\nimage = "vmlinuz"\ntree = "."', "plan.toml: kernel.tree: image already names"),
+    ('[kernel]\ninitrd = "vmlinuz"', "plan.toml: kernel.initrd: a guest loads no microcode"),
     (
         '[target]\ntype = "host"',
-        "plan.toml:2: target.type: 'host' is unknown; did you mean 'hosts'",
+        "plan.toml: target.type: 'host' is unknown; did you mean 'hosts'",
     ),
-    ('[target]\ntype = "hosts"', "plan.toml:1: target: needs inventory"),
-    ("[target]\ncpus = 3\nthreads = 2", "plan.toml:2: target.cpus: must be a multiple of threads"),
-    ('[target]\ninventory = "hosts.ini"\nreset = ["absent"]', "plan.toml:3: target.reset: this"),
-    ('[target]\ninventory = "hosts.ini"\nguests = "plan.toml"', "{cwd}/plan.toml:1: target.type"),
-    ('[measure]\ntool = "app"', "plan.toml:1: measure: an app needs a command"),
-    ('[measure]\ntool = "app"\ncommand = "ls -l"', "plan.toml:3: measure.command: needs a list"),
-    ("[measure]\nbudget = nan", "plan.toml:2: measure.budget: must be from"),
-    ("[[measure]]\n[[measure]]", "plan.toml:2: measure[2].name: 'run' is used twice"),
+    ('[target]\ntype = "hosts"', "plan.toml: target: needs inventory"),
+    ("[target]\ncpus = 3\nthreads = 2", "plan.toml: target.cpus: must be a multiple of threads"),
+    ('[target]\ninventory = "hosts.ini"\nreset = ["absent"]', "plan.toml: target.reset: this"),
+    ('[target]\ninventory = "hosts.ini"\nguests = "plan.toml"', "{cwd}/plan.toml: target.type"),
+    ('[measure]\ntool = "app"', "plan.toml: measure: an app needs a command"),
+    ('[measure]\ntool = "app"\ncommand = "ls -l"', "plan.toml: measure.command: needs a list"),
+    ("[measure]\nbudget = nan", "plan.toml: measure.budget: needs a number from 0.1 to 86,400"),
+    ("[measure]\nall = 1", "plan.toml: measure.all: needs true or false, not 1"),
+    ('[measure]\narms = ["\\u0000"]', "plan.toml: measure.arms: holds a NUL"),
+    ("cmdline = [1]", "plan.toml: cmdline: needs a string or a list of strings like"),
+    ("name = 2026-01-01", "plan.toml: name: needs a string"),
+    (
+        "[[target]]\n[[target]]\ncpu = 1",
+        "plan.toml: target[2].cpu: unknown key; did you mean 'cpus'",
+    ),
+    ("[[measure]]\n[[measure]]", "plan.toml: measure[2].name: 'run' is used twice"),
 ]
 
 
@@ -120,7 +129,7 @@ def test_a_plan_reads_the_same_however_it_was_saved(dry_run, data):
 def test_a_likely_slip_is_a_warning(dry_run, options, doubt):
     assert len(dry_run(f'boots = 1\ncmdline = "{options}"' + CONFIGURATION.join("\n\n"))) == 1
     assert dry_run.stderr.count(doubt) == 1
-    assert f"plan.toml:2: cmdline: {doubt}" in dry_run.stderr
+    assert f"plan.toml: cmdline: {doubt}" in dry_run.stderr
 
 
 def test_configurations_take_turns_in_a_shuffled_and_repeatable_order(dry_run):
@@ -296,7 +305,7 @@ def test_any_toml_is_a_plan_or_a_placed_error(tmp_path_factory, table):
     try:
         assert load.load(path).boots >= 1
     except LabError as error:
-        assert str(error).startswith((f"{path}:1: ", f"{path}:2: "))
+        assert re.match(rf"{re.escape(str(path))}: ({'|'.join(table)})\b", str(error))
 
 
 def test_every_real_machine_gets_a_plan_that_loads(corpus, spectoll, tmp_path):

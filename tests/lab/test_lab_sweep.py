@@ -150,16 +150,16 @@ def test_a_folder_that_is_not_ours_is_left_alone(bench, name, text, complaint):
 @pytest.mark.parametrize(
     ("measure", "complaint"),
     [
-        ('benchmarks = ["syscall.getpid"]', "plan.toml:2: measure.benchmarks: "),
-        ('arms = ["sbd"]', "plan.toml:2: measure.arms: there is no arm 'sbd'; did you mean 'ssbd'"),
-        ('arms = ["nosmt"]', "plan.toml:2: measure.arms: 'nosmt' changes the system"),
-        ('metric = "fi0"\ntool = "app"\ncommand = ["ls"]', "plan.toml:2: measure.metric: unknown"),
-        ('metric = "lower:("\ntool = "app"\ncommand = ["ls"]', "plan.toml:2: measure.metric: "),
-        ("rounds = 2001", "plan.toml:2: measure.rounds: "),
-        ("size = 65537", "plan.toml:2: measure.size: "),
+        ('benchmarks = ["syscall.getpid"]', "plan.toml: measure.benchmarks: "),
+        ('arms = ["sbd"]', "plan.toml: measure.arms: there is no arm 'sbd'; did you mean 'ssbd'"),
+        ('arms = ["nosmt"]', "plan.toml: measure.arms: 'nosmt' changes the system"),
+        ('metric = "fi0"\ntool = "app"\ncommand = ["ls"]', "plan.toml: measure.metric: unknown"),
+        ('metric = "lower:("\ntool = "app"\ncommand = ["ls"]', "plan.toml: measure.metric: "),
+        ("rounds = 2001", "plan.toml: measure.rounds: "),
+        ("size = 65537", "plan.toml: measure.size: "),
         (
             'arguments = ["--quik"]\ntool = "pgbench"',
-            "plan.toml:2: measure.arguments: unrecognized",
+            "plan.toml: measure.arguments: unrecognized",
         ),
     ],
 )

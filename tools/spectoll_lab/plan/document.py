@@ -1,29 +1,34 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""A TOML file whose values are taken by type, and whose errors name their line."""
+"""A TOML file whose values msgspec checks, and whose errors name their key's path."""
 
 import codecs
 import difflib
+import functools
+import operator
 import re
-import time
 import tomllib
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self, TypeVar
+
+import msgspec
+from msgspec import inspect
 
 from spectoll_lab.errors import LabError
 
 MAX_BYTES = 1 << 20
-_SEARCH_SECONDS = 1.0
-_KINDS = {
-    str: "a string",
-    int: "a whole number",
-    float: "a number",
-    bool: "true or false",
-    list: "a list",
-    dict: "a table",
+_NOUNS = {
+    inspect.StrType: "a string",
+    inspect.IntType: "a whole number",
+    inspect.FloatType: "a number",
+    inspect.BoolType: "true or false",
+    inspect.ListType: "a list",
+    inspect.VarTupleType: 'a list of strings like ["a", "b"]',
+    inspect.DictType: "a table",
 }
 
 Keys = tuple[str | int, ...]
+_Schema = TypeVar("_Schema", bound=msgspec.Struct)
 
 
 def suggest(typed: str, choices: Iterable[str]) -> str:
@@ -53,40 +58,17 @@ def _read(path: Path) -> str:
     return re.sub("\r\n?", "\n", text)
 
 
-def _holds(node: Any, keys: Keys) -> bool:
-    try:
-        for key in keys:
-            node = node[key]
-    except (LookupError, TypeError):
-        return False
-    return True
+def _wanted(kind: inspect.Type) -> str:
+    if isinstance(kind, inspect.UnionType):
+        return " or ".join(_wanted(each) for each in kind.types if type(each) in _NOUNS)
+    if isinstance(kind, inspect.IntType | inspect.FloatType) and kind.ge is not None:
+        return f"{_NOUNS[type(kind)]} from {kind.ge:,} to {kind.le:,}"
+    return _NOUNS[type(kind)]
 
 
-def _line_of(text: str, keys: Keys) -> int | None:
-    """The line of the statement that sets `keys`; None if finding it takes too long.
-
-    tomllib keeps no positions, so bisect for the longest head of the file that lacks the key.
-    """
-    lines = text.split("\n")
-    deadline = time.monotonic() + _SEARCH_SECONDS
-    lacking, low, high = 0, 0, len(lines)
-    while high - low > 1:
-        middle = (low + high) // 2
-        for end in range(middle, low, -1):  # a head that cuts a long value does not parse
-            if time.monotonic() > deadline:
-                return None
-            try:
-                head = tomllib.loads("\n".join(lines[:end]))
-            except tomllib.TOMLDecodeError:
-                continue
-            if _holds(head, keys):
-                high = end
-            else:
-                lacking, low = end, middle
-            break
-        else:
-            low = middle
-    return lacking + 1
+@functools.cache
+def _types(schema: type[msgspec.Struct]) -> dict[str, Any]:
+    return {field.name: field.type for field in msgspec.structs.fields(schema)}
 
 
 def _syntax_error(path: Path, text: str, error: ValueError) -> LabError:
@@ -134,18 +116,17 @@ class Table:
         return list(self._values)
 
     def place(self, key: str | None = None) -> str:
-        """Such as ``plan.toml:12: kernel[2].image``. Tables count from 1, as people do."""
+        """Such as ``plan.toml: kernel[2].image``. Tables count from 1, as people do."""
         keys = self._keys if key is None else (*self._keys, key)
         if not keys:
             return str(self.file)
-        line = _line_of(self._text, keys if key in self._values else self._keys)
         name = "".join(
             f"[{k + 1}]"
             if isinstance(k, int)
             else "." + (k if re.fullmatch(r"[\w-]{1,80}", k) else shown(k))
             for k in keys
         )
-        return f"{self.file}{f':{line}' if line else ''}: {name[1:]}"
+        return f"{self.file}: {name[1:]}"
 
     def error(self, key: str | None, message: str) -> LabError:
         """An error at `key`, or at the table itself."""
@@ -157,20 +138,31 @@ class Table:
             if key not in known:
                 raise self.error(key, f"unknown key; {suggest(key, known)}")
 
-    def value(self, key: str, *kinds: type) -> Any:
+    def typed(self, schema: type[_Schema]) -> _Schema:
+        """The whole table, checked against one of the structs in plan/schema.py."""
+        types = _types(schema)
+        self.allow(types)
+        return schema(**{key: self.value(key, types[key]) for key in self._values})
+
+    def value(self, key: str, *kinds: Any) -> Any:
         """The value if it is of one of `kinds`, None if it is absent."""
-        value = self._values.get(key)
-        if value is not None and type(value) not in kinds:
-            wanted = " or ".join(_KINDS[kind] for kind in kinds)
-            raise self.error(key, f"needs {wanted}, not {shown(value)}")
+        if key not in self:
+            return None
+        given, kind = self._values[key], functools.reduce(operator.or_, kinds)
+        try:
+            value = msgspec.convert(given, kind)
+        except msgspec.ValidationError:
+            wanted = _wanted(inspect.type_info(kind))
+            raise self.error(key, f"needs {wanted}, not {shown(given)}") from None
+        words = value if isinstance(value, tuple) else [value]
+        if any(isinstance(word, str) and "\0" in word for word in words):
+            raise self.error(key, "holds a NUL character; remove it")
         return value
 
     def text(self, key: str) -> str | None:
         """A string."""
-        value: str | None = self.value(key, str)
-        if value and "\0" in value:
-            raise self.error(key, "holds a NUL character; remove it")
-        return value
+        text: str | None = self.value(key, str)
+        return text
 
     def choice(self, key: str, choices: Collection[str], default: str) -> str:
         """One of `choices`."""
@@ -185,10 +177,8 @@ class Table:
 
     def number(self, key: str, low: float, high: float, *kinds: type) -> Any:
         """A number in a range, None if it is absent."""
-        value = self.value(key, *kinds)
-        if value is not None and not low <= value <= high:
-            raise self.error(key, f"must be from {low:,} to {high:,}, not {shown(value)}")
-        return value
+        kind = float if float in kinds else int
+        return self.value(key, Annotated[kind, msgspec.Meta(ge=kind(low), le=kind(high))])
 
     def integer(self, key: str, default: int, low: int, high: int) -> int:
         """A whole number in a range."""
@@ -196,12 +186,7 @@ class Table:
 
     def words(self, key: str) -> tuple[str, ...]:
         """A list of strings, each of which is one argument of a program."""
-        value = self._values.get(key, [])
-        if not isinstance(value, list) or not all(isinstance(word, str) for word in value):
-            raise self.error(key, f'needs a list of strings like ["a", "b"], not {shown(value)}')
-        if any("\0" in word for word in value):
-            raise self.error(key, "holds a NUL character; remove it")
-        return tuple(value)
+        return self.value(key, tuple[str, ...]) or ()
 
     def path(self, key: str) -> Path | None:
         """A file or folder that exists, relative to the document."""

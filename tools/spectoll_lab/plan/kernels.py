@@ -10,8 +10,9 @@ from pathlib import Path
 from spectoll_lab.errors import LabError
 from spectoll_lab.plan.document import Table, shown
 from spectoll_lab.plan.model import Kernel
+from spectoll_lab.plan.schema import KernelKeys
 
-KEYS = ("name", "image", "tree", "release", "headers", "initrd", "microcode", "module")
+KEYS = KernelKeys.__struct_fields__
 _IN_TREE = "arch/x86/boot/bzImage"
 _RELEASE = re.compile(r"[A-Za-z0-9][\w.+~^-]{0,63}", re.ASCII)
 
@@ -83,16 +84,16 @@ def _file(table: Table, key: str) -> Path | None:
 
 def read(table: Table, name: str, for_local_vm: bool) -> Kernel:
     """One ``[[kernel]]``."""
+    keys = table.typed(KernelKeys)
     sources = [key for key in ("image", "tree", "release") if key in table]
     if len(sources) > 1:
         raise table.error(sources[1], f"{sources[0]} already names the kernel; keep one")
-    release = table.text("release")
+    release, module = keys.release, keys.module
     if release is not None and not _RELEASE.fullmatch(release):
         raise table.error("release", f"{shown(release)} is not what `uname -r` prints")
     headers = table.path("headers")
     if headers and not (headers / "Makefile").exists():
         raise table.error("headers", f"{headers} has no Makefile; name what KDIR would be")
-    module = table.value("module", bool, str)
     kernel = Kernel(
         name=name,
         release=release,

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import msgspec
+
 from spectoll_lab.errors import LabError
-from spectoll_lab.plan import cmdline, kernels, measures
+from spectoll_lab.plan import cmdline, kernels, measures, schema
 from spectoll_lab.plan.document import Table, shown, suggest
 from spectoll_lab.plan.model import (
     MAX_BOOTS,
@@ -27,12 +29,7 @@ LOADERS = ("auto", "grub", "grubby", "systemd-boot", "kexec")
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 _RESERVED_NAMES = ("logs", "sweep.json")
 _NAME_RULE = "use up to 64 letters, digits, '_', '.' and '-', since it names a folder"
-_PLAN_KEYS = ("name", "description", "boots", "seed", "baseline", "cmdline")
-_TABLES = ("target", "kernel", "configuration", "measure")
-_TARGET_KEYS = {
-    "vm": ("name", "cpus", "threads", "memory_mib", "cpu_model", "kvm"),
-    "hosts": ("inventory", "hosts", "loader", "console", "reset", "guests"),
-}
+_TARGETS: dict[str, type[msgspec.Struct]] = {"vm": schema.VmKeys, "hosts": schema.HostsKeys}
 _IBPB_MODES = ("off", "conditional", "always")
 _EXPECTABLE: dict[str, tuple[str, ...] | type] = {
     "pti": bool,
@@ -91,9 +88,10 @@ def _names(tables: Sequence[Table], defaults: Sequence[str | None]) -> list[str]
     return list(names.values())
 
 
-def _options(table: Table, warnings: list[str], base: Sequence[str] = ()) -> tuple[str, ...]:
-    value = table.value("cmdline", str, list) or ""
-    words = (value if isinstance(value, str) else " ".join(table.words("cmdline"))).split()
+def _options(
+    table: Table, line: str | schema.Words, warnings: list[str], base: Sequence[str] = ()
+) -> tuple[str, ...]:
+    words = (line if isinstance(line, str) else " ".join(line)).split()
     merged = () if cmdline.fault(words) else cmdline.merge(base, words)
     if fault := cmdline.fault(words) or cmdline.fault(merged):
         raise table.error("cmdline", fault)
@@ -113,8 +111,8 @@ def _expectations(table: Table) -> dict[str, tuple[str | bool, ...]]:
         if rule is bool:
             expected[key] = (table.flag(key, False),)
             continue
-        value = table.value(key, str, list)
-        words = (value,) if isinstance(value, str) else table.words(key)
+        value = table.value(key, str, schema.Words)
+        words = (value,) if isinstance(value, str) else value
         for word in words or ("",):
             if key == "microcode" and not re.fullmatch("0x[0-9a-fA-F]+", word):
                 raise table.error(key, f'{shown(word)} is no revision; write it like "0x2b000603"')
@@ -130,16 +128,18 @@ def _configurations(
     tables = top.tables("configuration")
     if len(tables) > MAX_BOOTS:
         raise top.error("configuration", f"a plan may have at most {MAX_BOOTS:,} boots; split it")
-    for table in tables:
-        table.allow(("name", "cmdline", "expect", *(["host"] if hosts else [])))
+    kind = schema.GuestConfigurationKeys if hosts else schema.ConfigurationKeys
+    given = [table.typed(kind) for table in tables]
     found = tuple(
         Configuration(
             name=name,
-            options=_options(table, warnings, base),
+            options=_options(table, keys.cmdline, warnings, base),
             expect=_expectations(table.table("expect")),
             host=table.choice("host", hosts or (), "") or None,
         )
-        for table, name in zip(tables, _names(tables, [None] * len(tables)), strict=True)
+        for table, keys, name in zip(
+            tables, given, _names(tables, [None] * len(tables)), strict=True
+        )
     )
     return found if found or hosts else (Configuration("default", tuple(base)),)
 
@@ -147,28 +147,28 @@ def _configurations(
 def _measures(top: Table) -> tuple[Measure, ...]:
     tables = top.tables("measure")
     tools = [table.choice("tool", measures.KEYS, "run") for table in tables]
-    for table, tool in zip(tables, tools, strict=True):
+    for table in tables:
         if "tool" not in table and "command" in table:
             raise table.error("command", 'only an app has one; add tool = "app"')
-        table.allow(measures.KEYS[tool])
     return tuple(map(measures.read, tables, _names(tables, tools), tools)) or (Measure(),)
 
 
 def _vm(table: Table, name: str) -> VmTarget:
-    model = table.text("cpu_model")
+    keys = table.typed(schema.VmKeys)
+    model = keys.cpu_model
     if model is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.,+=-]*", model):
         raise table.error("cpu_model", f"{shown(model)} is nothing that QEMU's -cpu takes")
-    target = VmTarget(
+    if keys.cpus % keys.threads:
+        raise table.error("cpus", f"must be a multiple of threads, which is {keys.threads}")
+    return VmTarget(
         name=name,
-        cpus=table.integer("cpus", VmTarget.cpus, 1, 1024),
-        threads=table.integer("threads", VmTarget.threads, 1, 2),
-        memory_mib=table.integer("memory_mib", VmTarget.memory_mib, 128, 1 << 24),
+        cpus=keys.cpus,
+        threads=keys.threads,
+        memory_mib=keys.memory_mib,
         cpu_model=model,
-        kvm=table.flag("kvm", True),
+        kvm=keys.kvm,
+        boot_timeout_seconds=keys.boot_timeout,
     )
-    if target.cpus % target.threads:
-        raise table.error("cpus", f"must be a multiple of threads, which is {target.threads}")
-    return target
 
 
 def _program(table: Table, key: str) -> tuple[str, ...]:
@@ -182,17 +182,19 @@ def _program(table: Table, key: str) -> tuple[str, ...]:
 
 
 def _hosts(table: Table, overrides: Overrides, configurations: Sequence[str]) -> HostsTarget:
+    keys = table.typed(schema.HostsKeys)
     inventory = overrides.inventory or table.path("inventory")
     if not inventory:
         raise table.error(None, 'needs inventory = "FILE", or --inventory on the command line')
     guests = table.path("guests")
     return HostsTarget(
         inventory=inventory,
-        pattern=overrides.hosts or table.text("hosts") or "all",
+        pattern=overrides.hosts or keys.hosts or "all",
         loader=table.choice("loader", LOADERS, "auto"),
         console=_program(table, "console"),
         reset=_program(table, "reset"),
         guests=_load(guests, Overrides(), configurations) if guests else None,
+        boot_timeout_seconds=keys.boot_timeout,
     )
 
 
@@ -200,9 +202,9 @@ def _targets(
     top: Table, overrides: Overrides, configurations: Sequence[str], nested: bool
 ) -> tuple[Target, ...]:
     tables = top.tables("target")
-    kinds = [t.choice("type", _TARGET_KEYS, "hosts" if "inventory" in t else "vm") for t in tables]
+    kinds = [t.choice("type", _TARGETS, "hosts" if "inventory" in t else "vm") for t in tables]
     for table, kind in zip(tables, kinds, strict=True):
-        table.allow(("type", "boot_timeout", *_TARGET_KEYS[kind]))
+        table.typed(_TARGETS[kind])
         if nested and kind != "vm":
             raise table.error("type", 'a plan of guests can have only type = "vm"')
     if overrides.inventory and "hosts" not in kinds:
@@ -211,15 +213,10 @@ def _targets(
         raise LabError(f"--hosts needs --inventory, since {top.file} names none")
     vms = [table for table, kind in zip(tables, kinds, strict=True) if kind == "vm"]
     names = iter(_names(vms, ["vm"] * len(vms)))
-    found: list[Target] = []
-    for table, kind in zip(tables, kinds, strict=True):
-        target: Target
-        if kind == "vm":
-            target = _vm(table, next(names))
-        else:
-            target = _hosts(table, overrides, configurations)
-        seconds = table.integer("boot_timeout", target.boot_timeout_seconds, 1, 86400)
-        found.append(replace(target, boot_timeout_seconds=seconds))
+    found = [
+        _vm(table, next(names)) if kind == "vm" else _hosts(table, overrides, configurations)
+        for table, kind in zip(tables, kinds, strict=True)
+    ]
     return tuple(found) or (VmTarget(),)
 
 
@@ -265,11 +262,11 @@ def _kernels(top: Table, overrides: Overrides, has_vm: bool, nested: bool) -> tu
 def _load(file: Path, overrides: Overrides, host_configurations: Sequence[str] | None) -> Plan:
     nested = host_configurations is not None
     top = Table.load(file)
-    top.allow((*_PLAN_KEYS, *_TABLES))
+    keys = top.typed(schema.PlanKeys)
     if not top.keys():
         raise LabError(f"{file}: the plan is empty; `spectoll-lab plan` lists some to start from")
     warnings: list[str] = []
-    base = _options(top, warnings)
+    base = _options(top, keys.cmdline, warnings)
     configurations = _configurations(top, base, warnings, host_configurations)
     names = [configuration.name for configuration in configurations]
     targets = _targets(top, overrides, names, nested)
@@ -277,15 +274,12 @@ def _load(file: Path, overrides: Overrides, host_configurations: Sequence[str] |
     for target in targets:
         if isinstance(target, HostsTarget) and target.guests:
             warnings += target.guests.warnings
-    if "boots" in top and top.value("boots", int) > MAX_BOOTS:
-        raise top.error("boots", f"a plan may have at most {MAX_BOOTS:,} boots; ask for fewer")
-    boots = top.integer("boots", 1 if nested else 6, 1, MAX_BOOTS)
     return Plan(
         file=file,
-        name=top.text("name") or file.stem,
-        description=top.text("description") or "",
-        boots=overrides.boots or boots,
-        seed=top.integer("seed", 1, 0, 2**63 - 1),
+        name=keys.name or file.stem,
+        description=keys.description,
+        boots=overrides.boots or keys.boots or (1 if nested else 6),
+        seed=keys.seed,
         baseline=top.choice("baseline", names, names[0]) if names else None,
         options=base,
         targets=targets,

@@ -2,72 +2,56 @@
 """The ``[[measure]]`` tables of a plan, each turned into one command's arguments."""
 
 import shlex
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
 
 from spectoll_lab.plan.document import Table, shown
 from spectoll_lab.plan.model import Measure
+from spectoll_lab.plan.schema import AppKeys, MeasureKeys, PgbenchKeys, RunKeys
 
-_COMMON = ("name", "tool", "timeout")
-_SPECTOLL = ("arms", "rounds", "allow_system_changes")
-KEYS = {
-    "run": (
-        *_COMMON,
-        *_SPECTOLL,
-        "benchmarks",
-        "budget",
-        "batches",
-        "cpu",
-        "peer_cpu",
-        "size",
-        "all",
-        "counters",
-    ),
-    "app": (*_COMMON, *_SPECTOLL, "command", "metric", "setup", "teardown", "directory"),
-    "pgbench": (*_COMMON, "arguments"),
-}
-_MOST_ROUNDS = {"run": 2000, "app": 10_000}
-_WEEK_SECONDS = 7 * 24 * 3600
+_SCHEMAS: dict[str, type[MeasureKeys]] = {"run": RunKeys, "app": AppKeys, "pgbench": PgbenchKeys}
+KEYS = {tool: schema.__struct_fields__ for tool, schema in _SCHEMAS.items()}
 # A large pgbench database takes hours to fill and to vacuum.
 _DEFAULT_TIMEOUT_SECONDS = {"run": 3600, "app": 4 * 3600, "pgbench": 24 * 3600}
 
 
-def _options(table: Table, tool: str) -> list[str]:
-    setup, teardown = table.words("setup"), table.words("teardown")
-    values = {
-        "rounds": table.number("rounds", 1, _MOST_ROUNDS.get(tool, 1), int),
-        "batches": table.number("batches", 1, 100_000, int),
-        "budget": table.number("budget", 0.1, 24 * 3600, int, float),
-        "cpu": table.number("cpu", 0, 8191, int),
-        "peer-cpu": table.number("peer_cpu", 0, 8191, int),
-        "size": table.number("size", 1, 65536, int),
-        "metric": table.text("metric"),
-        # spectoll hands these two to a shell, so every word is quoted.
-        "setup": shlex.join(setup) if setup else None,
-        "teardown": shlex.join(teardown) if teardown else None,
-    }
-    options = [f"--{key}={value}" for key, value in values.items() if value is not None]
-    options += [f"--arm={arm}" for arm in table.words("arms")]
+def _options(given: Mapping[str, Any]) -> list[str]:
+    options = [
+        f"--{key.replace('_', '-')}={str(given[key]).removesuffix('.0')}"
+        for key in ("rounds", "batches", "budget", "cpu", "peer_cpu", "size")
+        if given.get(key) is not None
+    ]
+    if given.get("metric") is not None:
+        options.append(f"--metric={given['metric']}")
+    # spectoll hands these two to a shell, so every word is quoted.
+    options += [
+        f"--{key}={shlex.join(given[key])}" for key in ("setup", "teardown") if given.get(key)
+    ]
+    options += [f"--arm={arm}" for arm in given.get("arms", ())]
     flags = ("all", "counters", "allow_system_changes")
-    return options + [f"--{flag.replace('_', '-')}" for flag in flags if table.flag(flag, False)]
+    return options + [f"--{flag.replace('_', '-')}" for flag in flags if given.get(flag)]
 
 
 def read(table: Table, name: str, tool: str) -> Measure:
     """One ``[[measure]]``."""
-    benchmarks, command = table.words("benchmarks"), table.words("command")
-    if tool == "app" and not command:
+    given = msgspec.structs.asdict(table.typed(_SCHEMAS[tool]))
+    operands = given.get("benchmarks") or given.get("command", ())
+    if tool == "app" and not operands:
         raise table.error(None, 'an app needs a command, such as command = ["make", "-j8"]')
-    operands = benchmarks or command
-    arguments = (*_options(table, tool), *table.words("arguments"), *(["--"] if operands else []))
-    directory = table.text("directory")
+    arguments = (*_options(given), *given.get("arguments", ()), *(["--"] if operands else []))
+    directory = given.get("directory")
     if directory is not None and (not directory.startswith("/") or "\n" in directory):
         raise table.error("directory", f"{shown(directory)} is not a full path on the target")
-    timeout = _DEFAULT_TIMEOUT_SECONDS[tool] + int(table.value("budget", int, float) or 0)
+    timeout = _DEFAULT_TIMEOUT_SECONDS[tool] + int(given.get("budget") or 0)
     return Measure(
         name=name,
         tool=tool,
         arguments=(*arguments, *operands),
-        benchmarks=benchmarks,
-        arms=table.words("arms"),
-        metric=table.text("metric"),
+        benchmarks=given.get("benchmarks", ()),
+        arms=given.get("arms", ()),
+        metric=given.get("metric"),
         directory=directory,
-        timeout_seconds=table.integer("timeout", timeout, 1, _WEEK_SECONDS),
+        timeout_seconds=given["timeout"] or timeout,
     )
