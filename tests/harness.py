@@ -11,6 +11,8 @@ BUILD = ROOT / "build"
 # For a process that a test will signal: nohup hands down an ignored SIGHUP, and a shell's
 # background job an ignored SIGINT, and the product respects both.
 HEED_SIGNALS = ["env", "--default-signal"]
+# So that a phrase can be looked for without regard to where a line ends. "" gives 80 columns.
+WIDE = {"COLUMNS": "1000"}
 SANITIZER_EXIT = 99
 SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": f"exitcode={SANITIZER_EXIT}",
@@ -38,7 +40,12 @@ class Spectoll:
             capture_output=True,
             text=True,
             errors="replace",
-            env={**os.environ, **SANITIZER_OPTIONS, **{k: str(v) for k, v in (env or {}).items()}},
+            env={
+                **os.environ,
+                **WIDE,
+                **SANITIZER_OPTIONS,
+                **{k: str(v) for k, v in (env or {}).items()},
+            },
             timeout=timeout,
             check=False,
             **kwargs,

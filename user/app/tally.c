@@ -93,8 +93,9 @@ static int set_failure(const struct tally *tally, struct row *row)
 	memcpy(tail, tally->mishap.tail, sizeof(tail));
 	for (char *c = tail; (c = strchr(c, '\n'));)
 		*c = '|';
-	return row_set_status(row, tally->status, "%s%s%s", tally->mishap.cause,
-			      *tail ? APP_TAIL_MARK : "", tail);
+	return row_set_status(row, tally->status,
+			      reason_of(REASON_FAILED, "%s%s%s", tally->mishap.cause,
+					*tail ? APP_TAIL_MARK : "", tail));
 }
 
 static int set_rounds(const struct tally *tally, struct row *row)
@@ -115,12 +116,14 @@ static int set_figures(const struct tally *tally, struct row *row)
 	int err = rounds_estimate(row->rounds, row->round_count, &row->time);
 
 	if (!err && tally->clock_changed)
-		return row_set_status(row, ROW_DISTURBED,
-				      "the clock source changed during the run");
+		return row_set_status(
+			row, ROW_DISTURBED,
+			reason_of(REASON_CLOCK_SOURCE, "the clock source changed during the run"));
 	if (!err && tally->count < MIN_ROUNDS)
 		return row_set_status(row, ROW_DISTURBED,
-				      "an interval needs %d rounds, and this has %zu", MIN_ROUNDS,
-				      tally->count);
+				      reason_of(REASON_FEW_ROUNDS,
+						"an interval needs %d rounds, and this has %zu",
+						MIN_ROUNDS, tally->count));
 	return err;
 }
 
@@ -131,14 +134,17 @@ int tally_add_row(const struct tally *tally, const struct tally *baseline,
 	enum verdict verdict = VERDICT_INCONCLUSIVE;
 	int err;
 
-	if (!row || json_object_set_new(row->more, "app", describe(tally, request)))
+	if (row)
+		row->kept.source = json_object();
+	if (!row || json_object_set_new(row_json(row), "app", describe(tally, request)))
 		return fail_no_memory();
 	err = set_rounds(tally, row);
 	if (err || tally->status != ROW_OK)
 		return err ?: set_failure(tally, row);
 	if (!tally->count)
 		return row_set_status(row, ROW_SKIPPED,
-				      "the run ended before this arm finished a round");
+				      reason_of(REASON_ENDED_EARLY,
+						"the run ended before this arm finished a round"));
 	snprintf(row->per, sizeof(row->per), "%s", request->metric.kind->per);
 	row->higher_is_better = request->metric.kind->higher_is_better;
 	row->follows_core_clock = false;
@@ -151,7 +157,8 @@ int tally_add_row(const struct tally *tally, const struct tally *baseline,
 	/* A limited rate would read "same" whatever the arm costs. */
 	if (row->status == ROW_OK && !tally->rate_limited && !baseline->rate_limited &&
 	    !result_is_emulated(result))
-		verdict = verdict_of(row->change, request->threshold, row->higher_is_better);
-	json_object_set_new(row->more, "verdict", json_string(verdict_name(verdict)));
+		verdict = verdict_of(row->versus_default.change, request->threshold,
+				     row->higher_is_better);
+	json_object_set_new(row_json(row), "verdict", json_string(verdict_name(verdict)));
 	return err;
 }

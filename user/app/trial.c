@@ -100,7 +100,8 @@ static void take_reading(const struct metric *metric, const struct capture *outp
 	free(text);
 }
 
-static void keep(struct keeper *keeper, const struct app_request *request, struct trial *trial)
+static void watch_over(struct keeper *keeper, const struct app_request *request,
+		       struct trial *trial)
 {
 	int err;
 
@@ -127,7 +128,7 @@ static void become_keeper(const struct app_request *request, const struct arm *a
 	if (err)
 		mishap_set(&trial->failure, err, NULL);
 	else if (getppid() == parent)
-		keep(&keeper, request, trial);
+		watch_over(&keeper, request, trial);
 	keeper_free(&keeper);
 	_exit(0);
 }

@@ -43,14 +43,14 @@ static int exit_code(const struct result *result)
 	for (const struct row *row = result->rows; row < result->rows + result->row_count; row++) {
 		if (row->status == ROW_FAILED)
 			fprintf(stderr, "spectoll: under the arm '%s', %.*s\n", row->arm,
-				(int)((strstr(row->reason, APP_TAIL_MARK) ?:
-					       strchr(row->reason, '\0')) -
-				      row->reason),
-				row->reason);
+				(int)((strstr(row->reason.text, APP_TAIL_MARK) ?:
+					       strchr(row->reason.text, '\0')) -
+				      row->reason.text),
+				row->reason.text);
 		failed |= row->status == ROW_FAILED;
-		slower |= record_is(row->more, "verdict", "slower");
-		decided |= record_text(row->more, "verdict") &&
-			   !record_is(row->more, "verdict", "inconclusive");
+		slower |= record_is(row_json(row), "verdict", "slower");
+		decided |= record_text(row_json(row), "verdict") &&
+			   !record_is(row_json(row), "verdict", "inconclusive");
 	}
 	return failed ? EXIT_ERROR : slower ? EXIT_SLOWER : decided ? EXIT_FINE : EXIT_UNDECIDED;
 }

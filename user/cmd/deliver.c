@@ -45,3 +45,14 @@ int deliver_json(const struct delivery *delivery, const json_t *answer,
 	print_text(answer);
 	return 0;
 }
+
+int deliver_record(const struct delivery *delivery, const struct shape *shape, const void *record,
+		   void (*print_text)(const void *record, FILE *out))
+{
+	int err = delivery->path ? codec_save(shape, record, delivery->path) : 0;
+
+	if (err || delivery->json)
+		return err ?: codec_print(shape, record, stdout);
+	print_text(record, stdout);
+	return 0;
+}

@@ -32,4 +32,8 @@ int deliver(const struct delivery *delivery, const struct result *result);
 int deliver_json(const struct delivery *delivery, const json_t *answer,
 		 void (*print_text)(const json_t *answer));
 
+/* The same for a record; `print_text` gets it back. */
+int deliver_record(const struct delivery *delivery, const struct shape *shape, const void *record,
+		   void (*print_text)(const void *record, FILE *out));
+
 #endif

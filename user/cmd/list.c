@@ -5,107 +5,118 @@
 #include "cmd/command.h"
 #include "cmd/deliver.h"
 #include "engine/plan.h"
+#include "output/notes.h"
+#include "output/table.h"
 
 static struct run_request request = RUN_REQUEST_DEFAULTS;
 static struct delivery delivery;
 static bool ids_only;
 
-static json_t *with_verdict(json_t *entry, int err)
+/* A benchmark, or an arm. */
+struct entry {
+	const char *id, *name, *per, *summary;
+	struct flag in_default_run, changes_system;
+	const char *control, *curve;
+	bool available;
+	const char *reason;
+	struct kept kept;
+};
+
+struct listing {
+	LIST(struct entry) benchmarks;
+	LIST(struct entry) arms;
+	struct kept kept;
+};
+
+/* clang-format off */
+SHAPE(entry,
+      FIELD(entry, id),
+      FIELD(entry, name),
+      FIELD(entry, per),
+      FIELD(entry, summary),
+      FIELD_AS(entry, in_default_run, "default"),
+      FIELD(entry, changes_system),
+      FIELD(entry, control),
+      FIELD(entry, curve),
+      FIELD(entry, available),
+      FIELD(entry, reason));
+
+SHAPE(listing,
+      LIST_OF(listing, benchmarks, entry),
+      LIST_OF(listing, arms, entry));
+/* clang-format on */
+
+static bool is_wanted(const struct bench *bench)
 {
-	json_object_set_new(entry, "available", json_boolean(!err));
-	if (err)
-		json_object_set_new(entry, "reason", json_text(failure()));
+	return !request.pattern_count ||
+	       patterns_match(request.patterns, request.pattern_count, bench);
+}
+
+static struct entry with_verdict(struct entry entry, int err)
+{
+	entry.available = !err;
+	entry.reason = err ? keep(failure()) : NULL;
 	return entry;
 }
 
-static json_t *list_benches(const struct machine *machine, int cpu)
+static int fill(struct listing *listing, const struct machine *machine, int cpu)
 {
-	json_t *list = json_array();
 	struct bench_context context;
 	const struct bench *bench;
-
-	for (size_t i = 0; (bench = bench_at(i)); i++) {
-		json_t *entry;
-
-		if (request.pattern_count &&
-		    !patterns_match(request.patterns, request.pattern_count, bench))
-			continue;
-		entry = json_pack("{sssssssb}", "id", bench->id, "per", bench->per, "summary",
-				  bench->summary, "default", !(bench->flags & BENCH_EXTRA));
-		if (bench->control)
-			json_object_set_new(entry, "control", json_string(bench->control));
-		if (bench->curve.name)
-			json_object_set_new(entry, "curve", json_string(bench->curve.name));
-		json_array_append_new(list, with_verdict(entry, plan_place(&request, machine, cpu,
-									   bench, &context)));
-	}
-	return list;
-}
-
-static json_t *list_arms(const struct machine *machine)
-{
-	json_t *list = json_array();
 	const struct arm *arm;
+	int err = 0;
 
-	for (size_t i = 0; (arm = arm_at(i)); i++) {
-		json_t *entry = json_pack("{sssssb}", "name", arm->name, "summary", arm->summary,
-					  "changes_system", arm->enter_system != NULL);
+	for (size_t i = 0; !err && (bench = bench_at(i)); i++) {
+		struct entry entry = {
+			.id = bench->id,
+			.per = bench->per,
+			.summary = bench->summary,
+			.in_default_run = FLAG(!(bench->flags & BENCH_EXTRA)),
+			.control = bench->control,
+			.curve = bench->curve.name,
+		};
 
-		json_array_append_new(list, with_verdict(entry, arm_check(arm, machine)));
+		if (!is_wanted(bench))
+			continue;
+		entry = with_verdict(entry, plan_place(&request, machine, cpu, bench, &context));
+		err = list_add(listing->benchmarks, entry);
 	}
-	return list;
-}
+	for (size_t i = 0; !err && (arm = arm_at(i)); i++) {
+		struct entry entry = {
+			.name = arm->name,
+			.summary = arm->summary,
+			.changes_system = FLAG(arm->enter_system != NULL),
+		};
 
-static const char *text_of(const json_t *entry, const char *key)
-{
-	return json_string_value(json_object_get(entry, key));
-}
-
-/* Whole families share a reason, so each is given once, as a numbered note. */
-static size_t note_for(json_t *notes, const char *reason)
-{
-	size_t index;
-	json_t *note;
-
-	json_array_foreach(notes, index, note) {
-		if (!strcmp(json_string_value(note), reason))
-			return index + 1;
+		err = list_add(listing->arms, with_verdict(entry, arm_check(arm, machine)));
 	}
-	json_array_append_new(notes, json_string(reason));
-	return index + 1;
+	return err;
 }
 
-static void print_entries(const json_t *list, const char *name_key, json_t *notes)
+static void add_entry(struct table *table, const struct entry *entry, struct notes *notes)
 {
-	json_t *entry;
-	size_t index;
-
-	json_array_foreach(list, index, entry) {
-		const char *reason = text_of(entry, "reason");
-		char note[24] = "";
-
-		if (reason)
-			snprintf(note, sizeof(note), "[%zu]", note_for(notes, reason));
-		printf("%c %-34s %4s %s\n",
-		       json_is_true(json_object_get(entry, "default")) ? '*' : ' ',
-		       text_of(entry, name_key), note, text_of(entry, "summary"));
-	}
+	table_add(table, "%c %s\t%s\t%s", entry->in_default_run.on ? '*' : ' ',
+		  entry->id ?: entry->name, entry->reason ? notes_mark(notes, entry->reason) : "",
+		  entry->summary);
 }
 
-static void print_text(const json_t *listing)
+static void print_text(const void *record, FILE *out)
 {
-	json_t *notes = json_array(), *note;
-	size_t index;
+	const struct listing *listing = record;
+	struct table table = { .columns = "lrw" };
+	struct notes notes = { 0 };
 
-	puts("Benchmarks (* is in a default run; --all or a name runs the rest)");
-	print_entries(json_object_get(listing, "benchmarks"), "id", notes);
-	puts("\nArms");
-	print_entries(json_object_get(listing, "arms"), "name", notes);
-	if (json_array_size(notes))
-		puts("\nCannot run here");
-	json_array_foreach(notes, index, note)
-		printf("  [%zu] %s\n", index + 1, json_string_value(note));
-	json_decref(notes);
+	table_span(&table, 0, "Benchmarks (* is in a default run; --all or a name runs the rest)");
+	list_for_each(entry, listing->benchmarks)
+		add_entry(&table, entry, &notes);
+	table_span(&table, 0, "%s", "");
+	table_span(&table, 0, "Arms");
+	list_for_each(entry, listing->arms)
+		add_entry(&table, entry, &notes);
+	table_print(&table, out);
+	if (notes.count)
+		fputs("\nCannot run here\n", out);
+	notes_print(&notes, out);
 }
 
 static int print_ids(void)
@@ -113,8 +124,7 @@ static int print_ids(void)
 	const struct bench *bench;
 
 	for (size_t i = 0; (bench = bench_at(i)); i++) {
-		if (!request.pattern_count ||
-		    patterns_match(request.patterns, request.pattern_count, bench))
+		if (is_wanted(bench))
 			puts(bench->id);
 	}
 	return EXIT_FINE;
@@ -122,8 +132,8 @@ static int print_ids(void)
 
 static int list(int count, char **operands)
 {
+	struct listing listing = { 0 };
 	struct machine machine;
-	json_t *listing;
 	int cpu, err;
 
 	request.patterns = (const char *const *)operands;
@@ -137,14 +147,11 @@ static int list(int count, char **operands)
 	if (err)
 		return err;
 	cpu = plan_cpu(&request, &machine);
-	if (cpu >= 0) {
-		listing = json_pack("{soso}", "benchmarks", list_benches(&machine, cpu), "arms",
-				    list_arms(&machine));
-		err = deliver_json(&delivery, listing, print_text);
-		json_decref(listing);
-	}
+	err = cpu < 0 ? cpu : fill(&listing, &machine, cpu);
+	err = err ?: deliver_record(&delivery, &listing_shape, &listing, print_text);
+	codec_free(&listing_shape, &listing);
 	machine_free(&machine);
-	return cpu < 0 ? cpu : err;
+	return err;
 }
 
 static const struct command list_command = {

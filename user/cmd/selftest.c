@@ -18,10 +18,10 @@ static const char *const timed[] = {
 	"kernel.exit*",
 };
 
-static const char *const outcome_names[] = {
-	[CHECK_PASSED] = "ok",
-	[CHECK_FAILED] = "failed",
-	[CHECK_SKIPPED] = "skipped",
+static const enum selftest_outcome outcomes[] = {
+	[CHECK_PASSED] = SELFTEST_OK,
+	[CHECK_FAILED] = SELFTEST_FAILED,
+	[CHECK_SKIPPED] = SELFTEST_SKIPPED,
 };
 
 static struct run_request request = RUN_REQUEST_DEFAULTS;
@@ -29,7 +29,7 @@ static const char *output_path;
 static bool json;
 
 struct tally {
-	json_t *checks;
+	struct result *result;
 	unsigned int counts[CHECK_SKIPPED + 1];
 	bool module_tested;
 };
@@ -48,15 +48,14 @@ static void announce(const char *name)
 
 static int record(struct tally *tally, const struct check *check)
 {
-	const char *outcome = outcome_names[check->outcome];
+	struct selftest_line line = { .name = keep(check->name),
+				      .outcome = outcomes[check->outcome],
+				      .detail = keep(check->detail) };
 
-	fprintf(log_stream(), "%s%s%s\n", outcome, *check->detail ? ": " : "", check->detail);
+	fprintf(log_stream(), "%s%s%s\n", selftest_outcome_names[line.outcome],
+		*check->detail ? ": " : "", check->detail);
 	tally->counts[check->outcome]++;
-	if (json_array_append_new(tally->checks,
-				  json_pack("{s:s, s:s, s:o}", "name", check->name, "outcome",
-					    outcome, "detail", json_text(check->detail))))
-		return fail_no_memory();
-	return 0;
+	return list_add(tally->result->selftest, line);
 }
 
 static int record_line(struct tally *tally, const char *name, enum check_outcome outcome,
@@ -134,7 +133,7 @@ static int check_figures(const struct machine *machine, struct result *result, s
 		const struct row *row = &result->rows[i];
 
 		if (row->status == ROW_FAILED)
-			err = record_line(tally, row->id, CHECK_FAILED, row->reason);
+			err = record_line(tally, row->id, CHECK_FAILED, row->reason.text);
 	}
 	count = checks_run(result, checks);
 	for (size_t i = 0; i < count && !err; i++)
@@ -160,17 +159,14 @@ static int conclude(const struct tally *tally, const struct result *result)
 
 static int test(const struct machine *machine)
 {
-	struct tally tally = { 0 };
 	struct result result;
+	struct tally tally = { .result = &result };
 	int err = result_init(&result, "selftest", machine->record);
 
 	if (err)
 		return err;
-	tally.checks = json_array();
-	if (json_object_set_new(result.more, "selftest", tally.checks))
-		err = fail_no_memory();
 	interrupt_catch();
-	err = err ?: check_module(machine, &tally);
+	err = check_module(machine, &tally);
 	err = err ?: check_figures(machine, &result, &tally);
 	err = err ?: conclude(&tally, &result);
 	result_free(&result);

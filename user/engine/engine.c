@@ -36,51 +36,51 @@ int engine_read_machine(struct machine *machine)
 	return err;
 }
 
-static json_t *describe_plateaus(const struct plan *plan)
+static int describe_plateau(const struct plateau *plateau, struct run_record *run)
 {
-	json_t *plateaus = json_array();
+	struct plateau_record record = {
+		.cpu = plateau->cpu,
+		.nops_per_cycle = plateau->nops_per_cycle,
+		.width = plateau->width ?: NAN,
+		.core_ghz = tsc_ticks_per_ns() / plateau_ticks_per_cycle(plateau),
+		.benchmark = plateau->owner,
+		.arm = plateau->arm,
+	};
 
-	for (size_t i = 0; i < plan->plateau_count; i++) {
-		const struct plateau *plateau = plan->plateaus[i];
-		bool known = !plateau->owner && plateau->known_width;
-		json_t *entry = json_pack(
-			"{sisosososo}", "cpu", plateau->cpu, "nops_per_cycle",
-			json_figure(plateau->nops_per_cycle), "width",
-			json_figure(plateau->width ?: NAN), "width_source",
-			json_text(plateau->owner ? NULL :
-				  known		 ? "family" :
-						   "best_seen"),
-			"core_ghz",
-			json_figure(tsc_ticks_per_ns() / plateau_ticks_per_cycle(plateau)));
-
-		if (plateau->owner)
-			json_object_set_new(entry, "benchmark", json_string(plateau->owner));
-		if (plateau->arm)
-			json_object_set_new(entry, "arm", json_string(plateau->arm));
-		json_array_append_new(plateaus, entry);
-	}
-	return plateaus;
+	if (!plateau->owner)
+		record.width_source = plateau->known_width ? "family" : "best_seen";
+	return list_add(run->plateaus, record);
 }
 
 static int describe_run(const struct schedule *schedule, const struct machine *machine, long seed,
 			const char *clocksource, struct result *result)
 {
+	const struct plan *plan = schedule->plan;
 	double seconds = now_seconds() - schedule->started;
 	time_t started = time(NULL) - (time_t)seconds;
-	int cpu = schedule->plan->cpu;
 	char date[32];
-	json_t *run;
+	int err = 0;
 
 	strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%SZ", gmtime(&started));
-	run = json_pack(
-		"{sssssosisosIsosIsbsososo}", "version", SPECTOLL_VERSION, "started", date,
-		"seconds", json_figure(seconds), "cpu", cpu, "core_type",
-		json_text(topology_core_type(machine->topology, cpu)), "seed", (json_int_t)seed,
-		"budget_seconds", json_figure(schedule->budget_seconds), "message_bytes",
-		(json_int_t)schedule->request->message_bytes, "interrupted", interrupted(),
-		"clocksource_after", json_text(*clocksource ? clocksource : NULL), "tsc_ghz",
-		json_figure(tsc_ticks_per_ns()), "plateaus", describe_plateaus(schedule->plan));
-	return json_object_set_new(result->more, "run", run) ? fail_no_memory() : 0;
+	result->run = codec_new(&run_record_shape);
+	if (!result->run)
+		return -ENOMEM;
+	*result->run = (struct run_record){
+		.version = SPECTOLL_VERSION,
+		.started = keep(date),
+		.seconds = seconds,
+		.cpu = plan->cpu,
+		.core_type = keep(topology_core_type(machine->topology, plan->cpu)),
+		.seed = seed,
+		.budget_seconds = schedule->budget_seconds,
+		.message_bytes = schedule->request->message_bytes,
+		.interrupted = interrupted(),
+		.clocksource_after = *clocksource ? keep(clocksource) : NULL,
+		.tsc_ghz = tsc_ticks_per_ns(),
+	};
+	for (size_t i = 0; i < plan->plateau_count && !err; i++)
+		err = describe_plateau(plan->plateaus[i], result->run);
+	return err;
 }
 
 static int add_rows(const struct plan *plan, struct result *result)
@@ -104,9 +104,10 @@ static int spoil_rows(const char *before, const char *after, struct result *resu
 
 	for (size_t i = 0; i < result->row_count && !err; i++) {
 		if (row_has_value(&result->rows[i]))
-			err = row_set_status(&result->rows[i], ROW_DISTURBED,
-					     "the clock source changed from %s to %s", before,
-					     after);
+			row_set_status(&result->rows[i], ROW_DISTURBED,
+				       reason_of(REASON_CLOCK_SOURCE,
+						 "the clock source changed from %s to %s", before,
+						 after));
 	}
 	return err;
 }

@@ -80,11 +80,10 @@ void job_recount(struct job *job)
 	}
 }
 
-void job_end(struct job *job, enum row_status status)
+void job_end(struct job *job, enum reason_code code)
 {
-	job->status = status;
-	free(job->reason);
-	job->reason = strdup(failure());
+	job->status = code == REASON_FAILED ? ROW_FAILED : ROW_SKIPPED;
+	job->reason = reason_of(code, "%s", failure());
 }
 
 void job_free(struct job *job)
@@ -92,5 +91,4 @@ void job_free(struct job *job)
 	for (size_t i = 0; i < job->round_count; i++)
 		free(job->rounds[i].round.batches);
 	free(job->rounds);
-	free(job->reason);
 }

@@ -24,15 +24,15 @@ struct job {
 	bool has_events;
 	double events[COUNTER_COUNT];
 	enum row_status status; /* ROW_OK while it can go on */
-	char *reason;
+	struct reason reason;
 };
 
 /* Takes the round's batches over. */
 int job_add_round(struct job *job, const struct round *round, size_t pass);
 /* Counts the quiet batches and rounds again, after the plateaus have moved. */
 void job_recount(struct job *job);
-/* Ends the job with the present failure as its reason. */
-void job_end(struct job *job, enum row_status status);
+/* Ends the job with the present failure as its reason. Any code but REASON_FAILED skips it. */
+void job_end(struct job *job, enum reason_code code);
 void job_free(struct job *job);
 
 /* Adds the job's row. The baseline is the same benchmark's default arm, or NULL. */

@@ -105,11 +105,10 @@ static void set_sampling(const struct job *job, double ticks_per_ns, struct row 
 			}
 		}
 	}
-	json_object_set_new(row->more, "mean", json_figure(ticks / timed / ticks_per_ns));
-	json_object_set_new(row->more, "batches", json_integer(batches));
-	json_object_set_new(row->more, "quiet_batches", json_integer(quiet));
-	json_object_set_new(row->more, "ops_per_batch",
-			    json_integer(llround(ops / job->round_count)));
+	row->mean = ticks / timed / ticks_per_ns;
+	row->batches = batches;
+	row->quiet_batches = quiet;
+	row->ops_per_batch = round(ops / job->round_count);
 }
 
 /* Not cycles over ns, which says nothing for a row near zero. */
@@ -168,25 +167,30 @@ static int check_drift(struct row *row)
 
 	if (drift < MAX_DRIFT || drift * row->time.value < MIN_DRIFT_NS)
 		return 0;
-	return row_set_status(
-		row, ROW_DISTURBED,
-		"its level moved by more than %.0f%% during the run, although the core was quiet",
-		100 * MAX_DRIFT);
+	return row_set_status(row, ROW_DISTURBED,
+			      reason_of(REASON_DRIFT,
+					"its level moved by more than %.0f%% during the run, "
+					"although the core was quiet",
+					100 * MAX_DRIFT));
 }
 
 static int judge(const struct job *job, struct row *row)
 {
-	if (!row->round_count)
-		return row_set_status(row, ROW_FAILED, "no batch could be timed: %s",
-				      cause_of_noise(job));
+	if (!row_has_value(row))
+		return row_set_status(row, ROW_FAILED,
+				      reason_of(REASON_FAILED, "no batch could be timed: %s",
+						cause_of_noise(job)));
 	if (job->quiet_rounds >= MIN_ROUNDS)
 		return check_drift(row);
 	if (job->quiet_rounds == job->round_count)
-		return row_set_status(row, ROW_DISTURBED,
-				      "an interval needs %d rounds; raise --budget or --rounds",
-				      MIN_ROUNDS);
-	return row_set_status(row, ROW_DISTURBED, "fewer than %d rounds were quiet: %s", MIN_ROUNDS,
-			      cause_of_noise(job));
+		return row_set_status(
+			row, ROW_DISTURBED,
+			reason_of(REASON_FEW_ROUNDS,
+				  "an interval needs %d rounds; raise --budget or --rounds",
+				  MIN_ROUNDS));
+	return row_set_status(row, ROW_DISTURBED,
+			      reason_of(REASON_NOISE, "fewer than %d rounds were quiet: %s",
+					MIN_ROUNDS, cause_of_noise(job)));
 }
 
 /* Pairs in cycles where that applies, so that a step of the clock between two rounds cancels. */
@@ -220,7 +224,7 @@ static int set_difference(const struct job *job, const struct job *baseline, dou
 	return err;
 }
 
-static void describe(const struct job *job, struct row *row)
+static int describe(const struct job *job, struct row *row)
 {
 	const struct bench_context *context = &job->context;
 	const struct bench *bench = context->bench;
@@ -228,50 +232,43 @@ static void describe(const struct job *job, struct row *row)
 	snprintf(row->per, sizeof(row->per), "%s", bench->per);
 	row->follows_core_clock = !(bench->flags & BENCH_WALL_CLOCK);
 	row->syscalls_per_op = bench->syscalls_per_op ?: NAN;
-	json_object_set_new(row->more, "cpus",
-			    context->peer_cpu < 0 ?
-				    json_pack("[i]", context->cpu) :
-				    json_pack("[ii]", context->cpu, context->peer_cpu));
+	row->control = bench->control;
 	if (bench->placement != PLACE_ALONE)
-		json_object_set_new(row->more, "placement",
-				    json_string(placement_name(bench->placement)));
-	if (bench->control)
-		json_object_set_new(row->more, "control", json_string(bench->control));
+		row->placement = placement_name(bench->placement);
 	if (bench->curve.name)
-		json_object_set_new(row->more, "curve",
-				    json_pack("{sssIss}", "name", bench->curve.name, "size",
-					      (json_int_t)bench->curve.size, "unit",
-					      bench->curve.unit));
-	if (job->has_events) {
-		json_t *counters = json_object();
+		row->curve = (struct curve){ .name = bench->curve.name,
+					     .unit = bench->curve.unit,
+					     .size = bench->curve.size };
+	for (int i = 0; job->has_events && i < COUNTER_COUNT; i++) {
+		typeof(row->counters.items) counter = list_push(row->counters);
 
-		for (int i = 0; i < COUNTER_COUNT; i++)
-			json_object_set_new(counters, counter_name(i), json_figure(job->events[i]));
-		json_object_set_new(row->more, "counters", counters);
+		if (!counter)
+			return -ENOMEM;
+		counter->name = counter_name(i);
+		counter->value = job->events[i];
 	}
+	if (list_add(row->cpus, context->cpu))
+		return -ENOMEM;
+	return context->peer_cpu < 0 ? 0 : list_add(row->cpus, context->peer_cpu);
 }
 
 int job_add_row(const struct job *job, const struct job *baseline, double ticks_per_ns,
 		struct result *result)
 {
 	struct row *row = result_add_row(result, job->context.bench->id, job->arm->name);
-	double ghz = NAN;
 	int err;
 
-	if (!row)
+	if (!row || describe(job, row))
 		return -ENOMEM;
-	describe(job, row);
 	if (job->status != ROW_OK)
-		return row_set_status(row, job->status, "%s", job->reason ?: "out of memory");
+		return row_set_status(row, job->status, job->reason);
 	err = set_figures(job, ticks_per_ns, row) ?: judge(job, row);
 	if (err || !row_has_value(row))
 		return err;
 	set_sampling(job, ticks_per_ns, row);
-	if (row->rounds_cycles) {
-		err = core_ghz(job, ticks_per_ns, &ghz);
-		json_object_set_new(row->more, "core_ghz", json_figure(ghz));
-	}
+	if (row->rounds_cycles)
+		err = core_ghz(job, ticks_per_ns, &row->core_ghz);
 	if (!err && baseline && baseline->status == ROW_OK)
-		err = set_difference(job, baseline, ticks_per_ns, ghz, row);
+		err = set_difference(job, baseline, ticks_per_ns, row->core_ghz, row);
 	return err;
 }

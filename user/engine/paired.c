@@ -100,8 +100,8 @@ int paired_set(struct row *row, const double *arm, const double *baseline, size_
 		differences[pairs] = arm[i] - baseline[i];
 		changes[pairs++] = has_scale ? arm[i] / baseline[i] - 1 : 0;
 	}
-	err = rounds_estimate(differences, pairs, &row->difference) ?:
-		      rounds_estimate(changes, has_scale ? pairs : 0, &row->change);
+	err = rounds_estimate(differences, pairs, &row->versus_default.difference) ?:
+		      rounds_estimate(changes, has_scale ? pairs : 0, &row->versus_default.change);
 	free(differences);
 	return err;
 }

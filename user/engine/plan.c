@@ -150,14 +150,15 @@ static int add_job(const struct run_request *request, const struct machine *mach
 		   const struct bench *bench, const struct arm *arm, struct plan *plan)
 {
 	struct job *job = array_push(plan->jobs, plan->job_count);
-	int cpus[ROUND_CPUS];
+	int cpus[ROUND_CPUS], err;
 
 	if (!job)
 		return -ENOMEM;
 	job->arm = arm;
-	if (plan_place(request, machine, plan->cpu, bench, &job->context) ||
-	    arm_check(arm, machine))
-		job_end(job, ROW_SKIPPED);
+	err = plan_place(request, machine, plan->cpu, bench, &job->context) ?:
+									      arm_check(arm, machine);
+	if (err)
+		job_end(job, err == -ENOPKG ? REASON_NEEDS_MODULE : REASON_UNAVAILABLE);
 	/* An emulator has no core to be quiet. */
 	if (job->status != ROW_OK || machine->emulated)
 		return 0;

@@ -112,7 +112,7 @@ static int run_round(struct schedule *schedule, struct job *job, bool count_even
 	int err;
 
 	if (prepare_system(job)) {
-		job_end(job, ROW_SKIPPED);
+		job_end(job, REASON_UNAVAILABLE);
 		return knobs_restore();
 	}
 	err = round_spawn(&request,
@@ -127,7 +127,7 @@ static int run_round(struct schedule *schedule, struct job *job, bool count_even
 		err = job_add_round(job, &round, schedule->pass);
 	}
 	if (err && !interrupted())
-		job_end(job, err == -EOPNOTSUPP ? ROW_SKIPPED : ROW_FAILED);
+		job_end(job, err == -EOPNOTSUPP ? REASON_UNAVAILABLE : REASON_FAILED);
 	return knobs_restore();
 }
 
@@ -257,7 +257,7 @@ int schedule_run(struct schedule *schedule)
 					    "the budget ended before its turn; raise --budget");
 	for (struct job *job = plan->jobs; job < plan->jobs + plan->job_count; job++) {
 		if (job->status == ROW_OK && !job->round_count)
-			job_end(job, ROW_SKIPPED);
+			job_end(job, REASON_ENDED_EARLY);
 	}
 	return err;
 }

@@ -27,7 +27,7 @@ static int add_estimate(struct series *series, enum side side, struct sample sam
 static int add_samples(struct subject *subject, enum side side, size_t boot, const struct row *row)
 {
 	struct sample sample = { .boot = boot, .disturbed = row->status == ROW_DISTURBED };
-	double ghz = json_figure_value(json_object_get(row->more, "core_ghz"));
+	double ghz = json_figure_value(json_object_get(row_json(row), "core_ghz"));
 	double ratio = row->cycles.value / row->time.value;
 	int err;
 
@@ -70,7 +70,7 @@ static int add_counters(struct subject *subject, enum side side, json_t *counter
 
 static int add_traits(json_t *traits, enum side side, const struct row *row, const json_t *run)
 {
-	const json_t *app = json_object_get(row->more, "app");
+	const json_t *app = json_object_get(row_json(row), "app");
 	const struct {
 		const char *name, *text;
 	} texts[] = {
@@ -80,7 +80,7 @@ static int add_traits(json_t *traits, enum side side, const struct row *row, con
 		{ "operation", row->per },
 		{ "metric", json_string_value(json_object_get(app, "metric")) },
 		{ "pace", json_is_true(json_object_get(app, "rate_limited")) ? "limited" : NULL },
-		{ "placement", json_string_value(json_object_get(row->more, "placement")) },
+		{ "placement", json_string_value(json_object_get(row_json(row), "placement")) },
 		{ "core type", json_string_value(json_object_get(run, "core_type")) },
 	};
 	int err = 0;
@@ -98,10 +98,10 @@ static int add_row(struct subject *subject, enum side side, size_t boot, const s
 {
 	if (!row_has_value(row))
 		return traits_add_text(subject->traits, side, "status", row_status_name(row->status)) ?:
-			       traits_add_text(subject->traits, side, "reason", row->reason);
+			       traits_add_text(subject->traits, side, "reason", row->reason.text);
 	return add_traits(subject->traits, side, row, run)   ?:
 		       add_samples(subject, side, boot, row) ?:
-		       add_counters(subject, side, json_object_get(row->more, "counters"));
+		       add_counters(subject, side, json_object_get(row_json(row), "counters"));
 }
 
 int comparison_rows_add(struct comparison *comparison, enum side side, size_t boot,

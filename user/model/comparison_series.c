@@ -255,6 +255,7 @@ struct judgement series_judge(struct series *series, const struct criteria *crit
 	bool logarithms =
 		!criteria->is_part && clear_of_zero(views[BEFORE]) && clear_of_zero(views[AFTER]);
 	struct judgement judgement = {
+		.verdict = VERDICT_INCONCLUSIVE,
 		.difference = absent,
 		.change = absent,
 		.detectable = NAN,

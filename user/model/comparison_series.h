@@ -27,13 +27,6 @@ struct criteria {
 	bool is_part; /* of a total, which is the samples' scale; it has no ratio */
 };
 
-enum verdict {
-	VERDICT_INCONCLUSIVE,
-	VERDICT_SAME,
-	VERDICT_SLOWER,
-	VERDICT_FASTER,
-};
-
 struct judgement {
 	enum verdict verdict;
 	double value[SIDES];

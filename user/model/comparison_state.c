@@ -114,19 +114,19 @@ static int add_workload(json_t *state, enum side side, const struct row *row)
 
 	for (size_t i = 0; !err && i < ARRAY_SIZE(keys); i++) {
 		/* pgbench's command names a socket in a temporary folder. */
-		if (!strcmp(keys[i][1], "command") && json_object_get(row->more, "pgbench"))
+		if (!strcmp(keys[i][1], "command") && json_object_get(row_json(row), "pgbench"))
 			continue;
 		err = add_member(
 			state, side, row->id, keys[i][1],
-			json_object_get(json_object_get(row->more, keys[i][0]), keys[i][1]));
+			json_object_get(json_object_get(row_json(row), keys[i][0]), keys[i][1]));
 	}
 	return err;
 }
 
 static int add_row(json_t *state, enum side side, const struct row *row)
 {
-	json_t *placement = json_object_get(row->more, "placement");
-	json_t *cpus = json_object_get(row->more, "cpus");
+	json_t *placement = json_object_get(row_json(row), "placement");
+	json_t *cpus = json_object_get(row_json(row), "cpus");
 	int err = add_member(state, side, "placement", row->id, placement);
 
 	if (!err && json_is_string(placement) && json_array_size(cpus) > 1 &&

@@ -217,7 +217,7 @@ static json_t *predict_ib(const json_t *profile, const struct result *costs, dou
 	const struct row *row =
 		costs ? result_find_row(costs, events[EVENT_PROCESS_SWITCH].total, "ib") : NULL;
 	double flushes = number_at(json_object_get(profile, "events"), "address_space_entries");
-	double direct_ns = row && row_has_value(row) ? row->difference.value : NAN;
+	double direct_ns = row && row_has_value(row) ? row->versus_default.difference.value : NAN;
 	const json_t *refill = json_object_get(profile, "refill");
 
 	if (isnan(flushes + direct_ns) && !refill)

@@ -45,7 +45,7 @@ static bool needs_module(const char *id)
 
 static double core_ghz(const struct row *row)
 {
-	double ghz = json_figure_value(json_object_get(row->more, "core_ghz"));
+	double ghz = row->core_ghz;
 
 	return isnan(ghz) && row->time.low > 0 ? row->cycles.value / row->time.value : ghz;
 }
@@ -57,11 +57,12 @@ static struct price explain_missing(const struct result *result, const char *id,
 		needs_module(id) && !json_is_object(json_object_get(result->machine, "module"));
 
 	if (row && row->status == ROW_FAILED)
-		return price_none("%s failed: %s", id, row->reason ?: "no reason was recorded");
-	if (row && row->reason && !strncmp(row->reason, NEEDS_MODULE, strlen(NEEDS_MODULE)))
-		return price_none("%s", row->reason);
-	if (row && row->reason)
-		return price_none("%s: %s", no_module ? NEEDS_MODULE : id, row->reason);
+		return price_none("%s failed: %s", id,
+				  row->reason.text ?: "no reason was recorded");
+	if (row && row->reason.code == REASON_NEEDS_MODULE)
+		return price_none("%s", row->reason.text);
+	if (row && row->reason.text)
+		return price_none("%s: %s", no_module ? NEEDS_MODULE : id, row->reason.text);
 	if (no_module)
 		return price_none(NEEDS_MODULE ": load spectoll.ko, and add 'kernel.*' to the run");
 	return price_none("not measured: add %s to the run", id);
@@ -152,13 +153,13 @@ struct price price_of_toggle(const struct price_book *book, const char *arm)
 	if (!row)
 		return price_none("off until a task asks: add --arm %s to the run", arm);
 	if (!row_has_value(row))
-		return price_none("arm %s: %s", arm, row->reason ?: "no figure");
-	if (isnan(row->difference.low))
+		return price_none("arm %s: %s", arm, row->reason.text ?: "no figure");
+	if (isnan(row->versus_default.difference.low))
 		return price_none("arm %s: too few quiet rounds pair with the default arm's; raise "
 				  "--budget, or stop other work",
 				  arm);
 	return (struct price){
-		.ns = row->difference,
+		.ns = row->versus_default.difference,
 		.basis = "toggle",
 		.method = "marginal",
 		.rows = { row },

@@ -39,10 +39,10 @@ static int explain_not_loaded(void)
 
 	/* With no /proc at all, the absence of /proc/modules proves nothing. */
 	if (exists("/proc/version") && !exists("/proc/modules"))
-		return fail(ENOENT, "needs the module, and this kernel loads none; "
+		return fail(ENOPKG, "needs the module, and this kernel loads none; "
 				    "boot one with CONFIG_MODULES=y");
 	if (holds("/proc/sys/kernel/modules_disabled", "1"))
-		return fail(ENOENT, "needs the module, and kernel.modules_disabled forbids loading "
+		return fail(ENOPKG, "needs the module, and kernel.modules_disabled forbids loading "
 				    "it; reboot, and load it before that is set");
 	if (rule)
 		return fail(ENOENT,

@@ -27,7 +27,7 @@ static struct scale scale_time(double ns)
 
 static const json_t *app_of(const struct row *row)
 {
-	return json_object_get(row->more, "app");
+	return json_object_get(row_json(row), "app");
 }
 
 static bool is_app(const struct row *row)
@@ -74,7 +74,7 @@ static bool counts_operations(const struct row *row)
 static void print_figures(const struct row *row, const struct row *model, struct scale scale,
 			  FILE *out)
 {
-	const struct estimate *value = &row->time, *change = &row->change;
+	const struct estimate *value = &row->time, *change = &row->versus_default.change;
 	bool per_op = counts_operations(model);
 
 	fprintf(out, " %9s  %-18s %9s %9s", any_figure(value->value / scale.divisor).text,
@@ -87,19 +87,19 @@ static void print_figures(const struct row *row, const struct row *model, struct
 		cpu_time(row, per_op ? "server_cpu_ns_per_op" : "server_cpu_seconds",
 			 per_op ? 1 : 1e9)
 			.text);
-	if (record_text(row->more, "verdict"))
+	if (record_text(row_json(row), "verdict"))
 		fprintf(out, " %8s  %-18s %s", figure_change(change->value).text,
 			interval(figure_change(change->low), figure_change(change->high),
 				 !isnan(change->low))
 				.text,
-			printable(record_text(row->more, "verdict")).text);
+			printable(record_text(row_json(row), "verdict")).text);
 	fputc('\n', out);
 }
 
 static void print_failure(const struct row *row, FILE *out)
 {
 	const char *tail = record_text(app_of(row), "output_tail") ?: "";
-	struct printable reason = printable(row->reason);
+	struct printable reason = printable(row->reason.text);
 	char *mark = strstr(reason.text, APP_TAIL_MARK);
 	double finished = json_figure_value(json_object_get(app_of(row), "rounds_finished"));
 
@@ -145,7 +145,7 @@ static void print_table(const struct row *first, const struct row *end, FILE *ou
 	for (const struct row *row = first; row < end; row++) {
 		model = model ?: row_has_value(row) ? row : NULL;
 		disturbed = disturbed ?: row->status == ROW_DISTURBED ? row : NULL;
-		compares |= !!record_text(row->more, "verdict");
+		compares |= !!record_text(row_json(row), "verdict");
 		width = fmax(width, strlen(row->arm));
 	}
 	print_title(first, out);
@@ -170,7 +170,7 @@ static void print_table(const struct row *first, const struct row *end, FILE *ou
 			print_failure(row, out);
 	}
 	if (disturbed)
-		fprintf(out, "  DISTURBED: %s\n", printable(disturbed->reason).text);
+		fprintf(out, "  DISTURBED: %s\n", printable(disturbed->reason.text).text);
 }
 
 static void print_apps(const struct result *result, FILE *out)

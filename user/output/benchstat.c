@@ -20,7 +20,7 @@ static void print_row(FILE *out, const struct row *row)
 	if (row->status != ROW_OK) {
 		fprintf(out, "# %s, ", export_row_name(row).text);
 		fprintf(out, "%s: ", row_status_name(row->status));
-		export_line(out, row->reason, "", false);
+		export_line(out, row->reason.text, "", false);
 		fputc('\n', out);
 		return;
 	}

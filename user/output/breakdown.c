@@ -7,7 +7,7 @@
 #include "model/mitigation.h"
 #include "output/figure.h"
 #include "output/text.h"
-#include "output/wrap.h"
+#include "output/table.h"
 
 #define BASIS_COLUMN 65
 

@@ -5,204 +5,174 @@
 #include <sys/param.h>
 
 #include "output/figure.h"
+#include "output/table.h"
 #include "output/text.h"
 
 /* A file from elsewhere may hold more, which --format csv then shows. */
-#define MAX_TABLES 64
-#define MAX_COLUMNS 8
-#define MAX_LINES 64
-#define MIN_COLUMN_WIDTH 15
+#define MAX_GRIDS 64
+#define MAX_CURVES 8
+#define MAX_SIZES 64
 
-struct point {
-	const struct row *row;
-	const char *name, *unit;
-	json_int_t size;
-};
-
-struct table {
-	struct point first;
-	const char *columns[MAX_COLUMNS];
-	json_int_t sizes[MAX_LINES];
-	const struct row *cells[MAX_LINES][MAX_COLUMNS];
-	size_t column_count, line_count;
+struct grid {
+	const char *curves[MAX_CURVES];
+	double sizes[MAX_SIZES];
+	const struct row *cells[MAX_SIZES][MAX_CURVES];
+	size_t curve_count, size_count;
 };
 
 struct legend {
 	bool unresolved, disturbed, absent, left_out;
 };
 
-static bool point_of(const struct row *row, struct point *point)
+static bool is_point(const struct row *row)
 {
-	point->row = row;
-	return !json_unpack(json_object_get(row->more, "curve"), "{sssssI}", "name", &point->name,
-			    "unit", &point->unit, "size", &point->size);
+	return row->curve.name && row->curve.unit && !isnan(row->curve.size);
 }
 
-static size_t family_length(const char *name)
+static int family_length(const char *name)
 {
 	return strcspn(name, ".");
 }
 
-static bool share_table(const struct point *a, const struct point *b)
+static bool share_grid(const struct row *a, const struct row *b)
 {
-	size_t length = family_length(a->name);
+	int length = family_length(a->curve.name);
 
-	return length == family_length(b->name) && !strncmp(a->name, b->name, length) &&
-	       !strcmp(a->unit, b->unit) && !strcmp(a->row->arm, b->row->arm) &&
-	       !strcmp(a->row->per, b->row->per);
+	return length == family_length(b->curve.name) &&
+	       !strncmp(a->curve.name, b->curve.name, length) &&
+	       same(a->curve.unit, b->curve.unit) && same(a->arm, b->arm) && same(a->per, b->per);
 }
 
-static bool add_point(struct table *table, const struct point *point)
+static bool add_point(struct grid *grid, const struct row *row)
 {
-	size_t column = 0, line = 0;
+	size_t curve = 0, size = 0;
 
-	while (column < table->column_count && strcmp(table->columns[column], point->name) != 0)
-		column++;
-	while (line < table->line_count && table->sizes[line] != point->size)
-		line++;
-	if (column == MAX_COLUMNS || line == MAX_LINES)
+	while (curve < grid->curve_count && !same(grid->curves[curve], row->curve.name))
+		curve++;
+	while (size < grid->size_count && grid->sizes[size] != row->curve.size)
+		size++;
+	if (curve == MAX_CURVES || size == MAX_SIZES)
 		return false;
-	table->columns[column] = point->name;
-	table->sizes[line] = point->size;
-	table->cells[line][column] = point->row;
-	table->column_count = MAX(table->column_count, column + 1);
-	table->line_count = MAX(table->line_count, line + 1);
+	grid->curves[curve] = row->curve.name;
+	grid->sizes[size] = row->curve.size;
+	grid->cells[size][curve] = row;
+	grid->curve_count = MAX(grid->curve_count, curve + 1);
+	grid->size_count = MAX(grid->size_count, size + 1);
 	return true;
 }
 
-static void print_size(json_int_t size, const char *unit, FILE *out)
+static const char *size_cell(long long size, const char *unit)
 {
-	bool bytes = !strcmp(unit, "bytes") && size;
-	char text[32];
+	bool bytes = same(unit, "bytes") && size;
 
 	if (bytes && size % (1 << 20) == 0)
-		snprintf(text, sizeof(text), "%lld MiB", size >> 20);
-	else if (bytes && size % (1 << 10) == 0)
-		snprintf(text, sizeof(text), "%lld KiB", size >> 10);
-	else
-		snprintf(text, sizeof(text), "%lld", size);
-	fprintf(out, "  %8s", text);
+		return keepf("%lld MiB", size >> 20);
+	return bytes && size % (1 << 10) == 0 ? keepf("%lld KiB", size >> 10) : keepf("%lld", size);
 }
 
-/* The longer arm of the interval, so that the figure never looks surer than it is. */
-static void print_cell(const struct row *row, int width, struct legend *legend, FILE *out)
+/* The longer side of the interval, so that the figure never looks surer than it is. */
+static const char *time_cell(const struct row *row, struct legend *legend)
 {
-	char text[2 * sizeof(struct figure) + 8] = "?";
+	const struct estimate *time;
+	const char *mark;
+	bool unresolved;
+	double margin;
 
-	if (row && row_has_value(row)) {
-		const struct estimate *time = &row->time;
-		double margin = fmax(time->high - time->value, time->value - time->low);
-		bool unresolved = time->low <= 0 && time->high >= 0;
-		const char *mark = row->status == ROW_DISTURBED ? "!" : "";
-
-		if (isnan(margin))
-			snprintf(text, sizeof(text), "%s%s", mark, figure(time->value).text);
-		else
-			snprintf(text, sizeof(text), "%s%s +-%s", mark,
-				 unresolved ? "~" : figure(time->value).text, figure(margin).text);
-		legend->unresolved |= unresolved;
-		legend->disturbed |= *mark;
-	} else {
+	if (!row || !row_has_value(row)) {
 		legend->absent = true;
+		return "?";
 	}
-	fprintf(out, "  %*s", width, text);
-}
-
-static const char *heading_of(const char *name)
-{
-	const char *dot = strchr(name, '.');
-
-	return dot ? dot + 1 : name;
-}
-
-static int width_of(const char *name)
-{
-	return MAX(MIN(strlen(heading_of(name)), ID_BYTES), MIN_COLUMN_WIDTH);
+	time = &row->time;
+	margin = fmax(time->high - time->value, time->value - time->low);
+	unresolved = time->low <= 0 && time->high >= 0;
+	mark = row->status == ROW_DISTURBED ? "!" : "";
+	legend->unresolved |= unresolved;
+	legend->disturbed |= *mark;
+	if (isnan(margin))
+		return keepf("%s%s", mark, figure(time->value).text);
+	return keepf("%s%s +-%s", mark, unresolved ? "~" : figure(time->value).text,
+		     figure(margin).text);
 }
 
 /* The line whose size is the smallest but `rank`. */
-static size_t line_of_rank(const struct table *table, size_t rank)
+static size_t line_of_rank(const struct grid *grid, size_t rank)
 {
 	for (size_t line = 0;; line++) {
 		size_t smaller = 0;
 
-		for (size_t other = 0; other < table->line_count; other++)
-			smaller += table->sizes[other] < table->sizes[line];
+		for (size_t other = 0; other < grid->size_count; other++)
+			smaller += grid->sizes[other] < grid->sizes[line];
 		if (smaller == rank)
 			return line;
 	}
 }
 
-static void print_table(const struct table *table, bool emulated, struct legend *legend, FILE *out)
+static void print_grid(const struct grid *grid, const struct row *first, bool emulated,
+		       struct legend *legend, FILE *out)
 {
-	const struct point *first = &table->first;
-	struct printable name = printable(first->name);
+	struct table table = { .columns = "rrrrrrrrr", .indent = 2 };
+	struct printable name = printable(first->curve.name);
+	const char *cells = keep(printable(first->curve.unit).text);
 
-	fprintf(out, "\n%.*s.*: %s%s for each %s", (int)family_length(name.text), name.text,
-		emulated ? "emulated " : "", printable(first->row->unit).text,
-		printable(first->row->per).text);
-	if (strcmp(first->row->arm, "default") != 0)
-		fprintf(out, ", under the arm %s", printable(first->row->arm).text);
-	fprintf(out, "\n  %8s", printable(first->unit).text);
-	for (size_t column = 0; column < table->column_count; column++)
-		fprintf(out, "  %*s", width_of(table->columns[column]),
-			printable(heading_of(table->columns[column])).text);
+	fprintf(out, "\n%.*s.*: %s%s for each %s", family_length(name.text), name.text,
+		emulated ? "emulated " : "", first->unit, first->per);
+	if (!same(first->arm, "default"))
+		fprintf(out, ", under the arm %s", first->arm);
 	fputc('\n', out);
-	for (size_t rank = 0; rank < table->line_count; rank++) {
-		size_t line = line_of_rank(table, rank);
+	for (size_t i = 0; i < grid->curve_count; i++) {
+		const char *dot = strchr(grid->curves[i], '.');
 
-		print_size(table->sizes[line], first->unit, out);
-		for (size_t column = 0; column < table->column_count; column++)
-			print_cell(table->cells[line][column], width_of(table->columns[column]),
-				   legend, out);
-		fputc('\n', out);
+		cells = keepf("%s\t%s", cells, printable(dot ? dot + 1 : grid->curves[i]).text);
 	}
+	table_add(&table, "%s", cells);
+	for (size_t rank = 0; rank < grid->size_count; rank++) {
+		size_t line = line_of_rank(grid, rank);
+
+		cells = size_cell((long long)grid->sizes[line], first->curve.unit);
+		for (size_t i = 0; i < grid->curve_count; i++)
+			cells = keepf("%s\t%s", cells, time_cell(grid->cells[line][i], legend));
+		table_add(&table, "%s", cells);
+	}
+	table_print(&table, out);
 }
 
 static void print_legend(const struct legend *legend, FILE *out)
 {
-	fprintf(out, "  +- covers the 95%% interval%s%s%s\n",
-		legend->unresolved ? "; ~ is below resolution" : "",
-		legend->disturbed ? "; ! is disturbed" : "",
-		legend->absent ? "; ? has no figure" : "");
+	print_wrapped(out, "", 2, "+- covers the 95%% interval%s%s%s",
+		      legend->unresolved ? "; ~ is below resolution" : "",
+		      legend->disturbed ? "; ! is disturbed" : "",
+		      legend->absent ? "; ? has no figure" : "");
 	if (legend->left_out)
 		fputs("  Some points did not fit; --format csv gives them all\n", out);
 }
 
-static bool is_among(const struct point *point, const struct point *firsts, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		if (share_table(point, &firsts[i]))
-			return true;
-	}
-	return false;
-}
-
 static void print_curves(const struct result *result, FILE *out)
 {
-	const struct row *end = result->rows + result->row_count;
-	struct point firsts[MAX_TABLES], point;
+	const struct row *end = result->rows + result->row_count, *firsts[MAX_GRIDS];
 	struct legend legend = { 0 };
 	size_t count = 0;
 
 	/* A family without any figure gets no table: the reasons further down speak for it. */
 	for (const struct row *row = result->rows; row < end; row++) {
-		if (!row_has_value(row) || !point_of(row, &point) ||
-		    is_among(&point, firsts, count))
+		size_t i = 0;
+
+		if (!row_has_value(row) || !is_point(row))
 			continue;
-		if (count < MAX_TABLES)
-			firsts[count++] = point;
-		else
+		while (i < count && !share_grid(row, firsts[i]))
+			i++;
+		if (i == MAX_GRIDS)
 			legend.left_out = true;
+		else if (i == count)
+			firsts[count++] = row;
 	}
 	for (size_t i = 0; i < count; i++) {
-		struct table table = { .first = firsts[i] };
+		struct grid grid = { 0 };
 
 		for (const struct row *row = result->rows; row < end; row++) {
-			if (point_of(row, &point) && share_table(&point, &table.first))
-				legend.left_out |= !add_point(&table, &point);
+			if (is_point(row) && share_grid(row, firsts[i]))
+				legend.left_out |= !add_point(&grid, row);
 		}
-		print_table(&table, result_is_emulated(result), &legend, out);
+		print_grid(&grid, firsts[i], result_is_emulated(result), &legend, out);
 	}
 	if (count)
 		print_legend(&legend, out);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "machine/record.h"
 #include "output/export.h"
 
 #define DIGITS 9
@@ -80,20 +79,19 @@ struct printable export_row_name(const struct row *row)
 
 size_t export_check_count(const struct result *result)
 {
-	return json_array_size(json_object_get(result->more, "selftest"));
+	return result->selftest.count;
 }
 
 struct export_check export_check_at(const struct result *result, size_t index)
 {
-	const json_t *entry = json_array_get(json_object_get(result->more, "selftest"), index);
-	struct export_check check = { .status = ROW_FAILED,
-				      .detail = record_text(entry, "detail") };
+	const struct selftest_line *line = &result->selftest.items[index];
+	struct export_check check = { .status = ROW_FAILED, .detail = line->detail };
 
 	snprintf(check.name, sizeof(check.name), "selftest.%.*s", ID_BYTES,
-		 export_word(record_text(entry, "name") ?: "", ".").text);
-	if (record_is(entry, "outcome", "ok"))
+		 export_word(line->name ?: "", ".").text);
+	if (line->outcome == SELFTEST_OK)
 		check.status = ROW_OK;
-	else if (record_is(entry, "outcome", "skipped"))
+	else if (line->outcome == SELFTEST_SKIPPED)
 		check.status = ROW_SKIPPED;
 	return check;
 }

@@ -47,7 +47,7 @@ static int print_ktap(const struct result *result, FILE *out)
 
 		if (row_has_value(row))
 			print_figures(out, row, name.text);
-		print_test(out, ++number, name.text, row->status, row->reason);
+		print_test(out, ++number, name.text, row->status, row->reason.text);
 	}
 	for (size_t i = 0; i < export_check_count(result); i++) {
 		struct export_check check = export_check_at(result, i);

@@ -4,13 +4,17 @@
 #include <string.h>
 
 #include "output/figure.h"
+#include "output/table.h"
 #include "output/text.h"
 
 #define COLUMNS 100
+/* A file from elsewhere may hold more, which its JSON shows. */
+#define MAX_COUNTERS 32
+#define MAX_REASONS 256
 
 static bool is_benchmark(const struct row *row)
 {
-	return strcmp(row->id, "app") != 0 && !json_object_get(row->more, "app");
+	return strcmp(row->id, "app") != 0 && !row->app;
 }
 
 static bool is_default(const struct row *row)
@@ -20,7 +24,7 @@ static bool is_default(const struct row *row)
 
 static bool is_tabled(const struct row *row)
 {
-	return is_benchmark(row) && row_has_value(row) && !json_object_get(row->more, "curve");
+	return is_benchmark(row) && row_has_value(row) && !row->curve.name;
 }
 
 static bool holds_zero(const struct estimate *estimate)
@@ -28,69 +32,81 @@ static bool holds_zero(const struct estimate *estimate)
 	return estimate->low <= 0 && estimate->high >= 0;
 }
 
-static void print_estimate(const struct estimate *estimate, FILE *out)
+/* Two cells: the figure, and its interval. */
+static const char *estimate_cells(const struct estimate *estimate)
 {
-	char interval[2 * sizeof(struct figure) + 4] = "";
+	const char *value = holds_zero(estimate) ? "-" : keep(figure(estimate->value).text);
 
-	if (!isnan(estimate->low))
-		snprintf(interval, sizeof(interval), "[%s, %s]", figure(estimate->low).text,
-			 figure(estimate->high).text);
-	fprintf(out, " %9s  %-18s", holds_zero(estimate) ? "-" : figure(estimate->value).text,
-		interval);
+	if (isnan(estimate->low))
+		return keepf("%s\t", value);
+	return keepf("%s\t[%s, %s]", value, figure(estimate->low).text,
+		     figure(estimate->high).text);
 }
 
-static void print_against_control(const struct result *result, const struct row *row, FILE *out)
+static const char *against_control(const struct result *result, const struct row *row)
 {
-	const char *id = json_string_value(json_object_get(row->more, "control"));
-	const struct row *control = id ? result_find_row(result, id, row->arm) : NULL;
+	const struct row *control =
+		row->control ? result_find_row(result, row->control, row->arm) : NULL;
 
 	/* A control that does nothing at all, or only stays out of the kernel, is no yardstick. */
-	if (control && strcmp(id, "vdso.clock_gettime") != 0 && row_has_value(control) &&
-	    !holds_zero(&control->time) && fabs(row->time.value) < 100 * control->time.value &&
-	    !result_is_emulated(result))
-		fprintf(out, "; %.2f x its control", row->time.value / control->time.value);
+	if (!control || same(control->id, "vdso.clock_gettime") || !row_has_value(control) ||
+	    holds_zero(&control->time) || !(fabs(row->time.value) < 100 * control->time.value) ||
+	    result_is_emulated(result))
+		return "";
+	return keepf("; %.2f x its control", row->time.value / control->time.value);
 }
 
-static void print_counters(const struct row *row, FILE *out)
+static void add_counters(struct table *table, const struct row *row)
 {
-	json_t *counters = json_object_get(row->more, "counters"), *count;
-	const char *name, *separator = "      ";
+	const char *line = NULL, *last = "";
 
-	json_sort_keys(counters);
-	json_object_foreach(counters, name, count) {
-		fprintf(out, "%s%s %s", separator, printable(name).text,
-			json_is_number(count) ? figure(json_number_value(count)).text :
-						"unavailable");
-		separator = ", ";
+	/* In order of name, so that the text does not depend on how a file was saved. */
+	for (size_t i = 0; i < row->counters.count && i < MAX_COUNTERS; i++) {
+		typeof(*row->counters.items) *next = NULL;
+
+		list_for_each(counter, row->counters) {
+			if (strcmp(counter->name, last) > 0 &&
+			    (!next || strcmp(counter->name, next->name) < 0))
+				next = counter;
+		}
+		if (!next)
+			break;
+		last = next->name;
+		line = keepf("%s%s%s %s", line ?: "", line ? ", " : "", printable(last).text,
+			     isnan(next->value) ? "unavailable" : figure(next->value).text);
 	}
-	if (json_object_size(counters))
-		fputc('\n', out);
+	if (line)
+		table_span(table, 6, "%s", line);
+}
+
+static const char *time_heading(const struct result *result)
+{
+	return result_is_emulated(result) ? "emul. ns" : "ns";
 }
 
 static void print_rows(const struct result *result, FILE *out)
 {
-	bool first = true;
+	struct table table = { .columns = "lrlrw", .indent = 2 };
 
 	for (const struct row *row = result->rows; row < result->rows + result->row_count; row++) {
+		bool unresolved = holds_zero(&row->time);
+
 		if (!is_tabled(row) || !is_default(row))
 			continue;
-		if (first)
-			fprintf(out, "\n  %-32s %9s  %-18s %7s  each\n", "benchmark",
-				result_is_emulated(result) ? "emul. ns" : "ns", "95% interval",
-				"cycles");
-		first = false;
-		fprintf(out, "  %-32s", printable(row->id).text);
-		print_estimate(&row->time, out);
-		fprintf(out, " %7s  %s",
-			isnan(row->cycles.value) || holds_zero(&row->time) ?
-				"" :
-				figure(row->cycles.value).text,
-			printable(row->per).text);
-		print_against_control(result, row, out);
-		fprintf(out, "%s%s\n", holds_zero(&row->time) ? "; below resolution" : "",
-			row->status == ROW_DISTURBED ? "; DISTURBED" : "");
-		print_counters(row, out);
+		if (!table.lines.count) {
+			fputc('\n', out);
+			table_add(&table, "benchmark\t%s\t95%% interval\tcycles\teach",
+				  time_heading(result));
+		}
+		table_add(&table, "%s\t%s\t%s\t%s%s%s%s", row->id, estimate_cells(&row->time),
+			  isnan(row->cycles.value) || unresolved ? "" :
+								   figure(row->cycles.value).text,
+			  row->per, against_control(result, row),
+			  unresolved ? "; below resolution" : "",
+			  row->status == ROW_DISTURBED ? "; DISTURBED" : "");
+		add_counters(&table, row);
 	}
+	table_print(&table, out);
 }
 
 static const struct section rows_section = { 20, print_rows };
@@ -98,29 +114,29 @@ SECTION(rows_section)
 
 static void print_arms(const struct result *result, FILE *out)
 {
-	static const struct estimate unknown = { NAN, NAN, NAN };
-	bool first = true;
+	struct table table = { .columns = "llrrlw", .indent = 2 };
 
 	for (const struct row *row = result->rows; row < result->rows + result->row_count; row++) {
+		const struct versus *versus = &row->versus_default;
+		const char *change = keep(figure_change(versus->change.value).text);
+		bool paired = !isnan(versus->difference.low);
+
 		if (!is_tabled(row) || is_default(row))
 			continue;
-		if (first)
-			fprintf(out,
-				"\nArms, each round paired with one of the default arm\n  %-26s "
-				"%-8s %9s %9s  %-18s change\n",
-				"benchmark", "arm", result_is_emulated(result) ? "emul. ns" : "ns",
-				"added", "95% interval");
-		first = false;
-		fprintf(out, "  %-26s %-8s %9s", printable(row->id).text, printable(row->arm).text,
-			figure(row->time.value).text);
-		print_estimate(isnan(row->difference.low) ? &unknown : &row->difference, out);
-		fprintf(out, " %s%s\n",
-			isnan(row->difference.low)   ? "too few quiet pairs" :
-			holds_zero(&row->difference) ? "below resolution" :
-						       figure_change(row->change.value).text,
-			row->status == ROW_DISTURBED ? "; DISTURBED" : "");
-		print_counters(row, out);
+		if (!table.lines.count) {
+			fputs("\nArms, each round paired with one of the default arm\n", out);
+			table_add(&table, "benchmark\tarm\t%s\tadded\t95%% interval\tchange",
+				  time_heading(result));
+		}
+		if (!paired || holds_zero(&versus->difference))
+			change = paired ? "below resolution" : "too few quiet pairs";
+		table_add(&table, "%s\t%s\t%s\t%s\t%s%s", row->id, row->arm,
+			  figure(row->time.value).text,
+			  paired ? estimate_cells(&versus->difference) : "?\t", change,
+			  row->status == ROW_DISTURBED ? "; DISTURBED" : "");
+		add_counters(&table, row);
 	}
+	table_print(&table, out);
 }
 
 static const struct section arms_section = { 30, print_arms };
@@ -128,8 +144,7 @@ SECTION(arms_section)
 
 static bool share_reason(const struct row *a, const struct row *b)
 {
-	return is_benchmark(b) && a->status == b->status && b->reason &&
-	       !strcmp(a->reason, b->reason);
+	return is_benchmark(b) && a->status == b->status && same(a->reason.text, b->reason.text);
 }
 
 /* One line names the rows that fit, the default arm standing for all; the next gives the reason. */
@@ -156,28 +171,30 @@ static void print_group(const struct row *first, const struct row *end, FILE *ou
 	}
 	if (left_out)
 		fprintf(out, " and %zu more", left_out);
-	fprintf(out, "\n    %s\n", printable(first->reason).text);
+	fputc('\n', out);
+	print_wrapped(out, "", 4, "%s", printable(first->reason.text).text);
 }
 
 static void print_reasons(const struct result *result, FILE *out)
 {
 	const struct row *end = result->rows + result->row_count;
-	json_t *seen = json_object();
+	const struct row *firsts[MAX_REASONS];
+	size_t count = 0;
 
-	for (const struct row *row = result->rows; row < end; row++) {
-		char key[1200];
+	for (const struct row *row = result->rows; row < end && count < MAX_REASONS; row++) {
+		size_t i = 0;
 
-		if (!is_benchmark(row) || row->status == ROW_OK || !row->reason)
+		if (!is_benchmark(row) || row->status == ROW_OK)
 			continue;
-		snprintf(key, sizeof(key), "%d %s", row->status, row->reason);
-		if (json_object_get(seen, key))
+		while (i < count && !share_reason(firsts[i], row))
+			i++;
+		if (i < count)
 			continue;
-		if (!json_object_size(seen))
+		if (!count)
 			fputs("\nWithout a sound figure\n", out);
-		json_object_set_new_nocheck(seen, key, json_true());
+		firsts[count++] = row;
 		print_group(row, end, out);
 	}
-	json_decref(seen);
 }
 
 static const struct section reasons_section = { 45, print_reasons };

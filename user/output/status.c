@@ -6,7 +6,7 @@
 #include "machine/wording.h"
 #include "output/figure.h"
 #include "output/status.h"
-#include "output/wrap.h"
+#include "output/table.h"
 
 #define NAME_COLUMN 20
 #define FILE_COLUMN 29
@@ -15,7 +15,7 @@ struct word_list {
 	char text[1024];
 };
 
-static void list_add(struct word_list *list, const char *word)
+static void add_word(struct word_list *list, const char *word)
 {
 	size_t used = strlen(list->text);
 
@@ -29,7 +29,7 @@ static struct word_list list_of(const json_t *array)
 	size_t index;
 
 	json_array_foreach(array, index, item)
-		list_add(&list, json_string_value(item));
+		add_word(&list, json_string_value(item));
 	return list;
 }
 
@@ -81,7 +81,7 @@ static void print_files(const json_t *machine, FILE *out)
 			fprintf(out, "  %-*s unknown wording: %s\n", FILE_COLUMN - 3, name.text,
 				printable(text).text);
 		else if (wording_same(text, "Not affected"))
-			list_add(&unaffected, name.text);
+			add_word(&unaffected, name.text);
 		else
 			fprintf(out, "  %-*s %s\n", FILE_COLUMN - 3, name.text,
 				printable(text).text);
@@ -127,7 +127,7 @@ static void print_group(const json_t *inventory, const char *state, const char *
 			continue;
 		if (!names.text[0])
 			fprintf(out, "\n%s\n", heading);
-		list_add(&names, record_text(entry, "name"));
+		add_word(&names, record_text(entry, "name"));
 		if (in_full)
 			print_mitigation(entry, out);
 	}

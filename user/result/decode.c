@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <ctype.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "result/decode.h"
-#include "result/result.h"
+#include "base/error.h"
 
 /* jansson's own limit is fixed when it is built, and is far higher than ours. */
 static bool nested_too_deeply(const char *text, size_t bytes)

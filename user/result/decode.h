@@ -5,6 +5,9 @@
 
 #include <jansson.h>
 
+#define RESULT_MAX_BYTES (64UL << 20)
+#define RESULT_MAX_DEPTH 64
+
 /* The failure gives the cause alone; the caller names the file. */
 int result_decode(const char *data, size_t bytes, json_t **top);
 

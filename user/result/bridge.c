@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "result/result.h"
+#include "base/error.h"
+#include "result/bridge.h"
 
 json_t *json_figure(double value)
 {

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The record as a file. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "result/codec_json.h"
+#include "result/decode.h"
+#include "result/result.h"
+
+static json_t *member(const json_t *object, const char *key)
+{
+	json_t *value = json_object_get(object, key);
+
+	return json_is_null(value) ? NULL : value;
+}
+
+/* Before any field is read, since another format or another kind of file may use the same keys. */
+static int check_outline(const json_t *top)
+{
+	double format = json_number_value(member(top, "format"));
+
+	if (format > RESULT_FORMAT && format == floor(format))
+		return fail(ENOTSUP,
+			    "format %g is newer than the format %d that this spectoll reads; "
+			    "use a newer spectoll",
+			    format, RESULT_FORMAT);
+	if (!member(top, "format") || !member(top, "results"))
+		return fail(ENOMSG,
+			    "not a spectoll result, as it has no \"%s\"; "
+			    "make one with 'spectoll run -o FILE'",
+			    member(top, "format") ? "results" : "format");
+	if (format != RESULT_FORMAT)
+		return fail(EINVAL, "\"format\" must be the number %d", RESULT_FORMAT);
+	return 0;
+}
+
+static int take_untyped(json_t *top, struct result *result)
+{
+	const json_t *emulated = member(member(top, "machine"), "emulated");
+
+	if (!json_is_object(member(top, "machine")))
+		return fail(EINVAL, "\"machine\" must hold an object");
+	if (emulated && !json_is_boolean(emulated))
+		return fail(EINVAL, "\"emulated\" must be true or false");
+	if (member(top, "breakdown") && !json_is_array(member(top, "breakdown")))
+		return fail(EINVAL, "\"breakdown\" must hold a list");
+	result->machine = json_incref(member(top, "machine"));
+	result->breakdown = json_incref(member(top, "breakdown")) ?: json_array();
+	result->more = json_incref(top);
+	return 0;
+}
+
+int result_parse(const char *name, const char *text, size_t bytes, struct result *result)
+{
+	json_t *top;
+	int err = result_decode(text, bytes, &top);
+
+	codec_init(&result_shape, result);
+	err = err ?: check_outline(top);
+	err = err ?: take_untyped(top, result);
+	err = err ?: codec_read(&result_shape, top, result);
+	json_decref(top);
+	result->label = result->label ?: "";
+	if (!err)
+		return 0;
+	result_free(result);
+	return fail(-err, "%s: %s", name, failure());
+}
+
+int result_load(const char *path, struct result *result)
+{
+	size_t bytes;
+	char *text;
+	int err = file_read(path, RESULT_MAX_BYTES, &text, &bytes);
+
+	codec_init(&result_shape, result);
+	err = err ?: result_parse(same(path, "-") ? "standard input" : path, text, bytes, result);
+	free(text);
+	return err;
+}
+
+static struct result with_untyped(const struct result *result)
+{
+	struct result whole = *result;
+
+	if (result->machine)
+		json_object_set(result->more, "machine", result->machine);
+	if (result->breakdown)
+		json_object_set(result->more, "breakdown", result->breakdown);
+	whole.kept.source = result->more;
+	return whole;
+}
+
+int result_print_json(const struct result *result, FILE *out)
+{
+	struct result whole = with_untyped(result);
+
+	return codec_print(&result_shape, &whole, out);
+}
+
+int result_save(const struct result *result, const char *path)
+{
+	struct result whole = with_untyped(result);
+
+	return codec_save(&result_shape, &whole, path);
+}

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fnmatch.h>
+
+#include "result/reason.h"
+
+const char *const reason_code_names[REASON_CODES] = {
+	[REASON_OTHER] = "other",
+	[REASON_UNAVAILABLE] = "unavailable",
+	[REASON_NEEDS_MODULE] = "needs_module",
+	[REASON_FAILED] = "failed",
+	[REASON_NOISE] = "noise",
+	[REASON_FEW_ROUNDS] = "few_rounds",
+	[REASON_DRIFT] = "drift",
+	[REASON_CLOCK_SOURCE] = "clock_source",
+	[REASON_ENDED_EARLY] = "ended_early",
+};
+
+/* The sentences that version 0.1 saved without a code. The first match counts. */
+static const struct reason released[] = {
+	{ REASON_NEEDS_MODULE, "needs the module*" },
+	{ REASON_NOISE, "fewer than * rounds were quiet*" },
+	{ REASON_FEW_ROUNDS, "an interval needs * rounds*" },
+	{ REASON_DRIFT, "its level moved by*" },
+	{ REASON_CLOCK_SOURCE, "the clock source changed*" },
+	{ REASON_ENDED_EARLY, "the run ended before*" },
+	{ REASON_OTHER, "*" },
+};
+
+struct reason reason_of(enum reason_code code, const char *format, ...)
+{
+	struct reason reason = { .code = code };
+	va_list args;
+
+	va_start(args, format);
+	reason.text = vkeepf(format, args);
+	va_end(args);
+	return reason;
+}
+
+void reason_complete(struct reason *reason)
+{
+	for (size_t i = 0; reason->text && !reason->code && i < ARRAY_SIZE(released); i++) {
+		if (!fnmatch(released[i].text, reason->text, 0))
+			reason->code = released[i].code;
+	}
+}

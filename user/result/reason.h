@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Why a figure or a verdict is missing. Logic reads the code; the sentence is for people. */
+#ifndef SPECTOLL_RESULT_REASON_H
+#define SPECTOLL_RESULT_REASON_H
+
+#include "result/codec.h"
+
+enum reason_code {
+	REASON_NONE,
+	REASON_OTHER,
+	/* Of a row. */
+	REASON_UNAVAILABLE, /* this machine or this user cannot run it */
+	REASON_NEEDS_MODULE, /* the sentence says what stands in the module's way */
+	REASON_FAILED,
+	REASON_NOISE,
+	REASON_FEW_ROUNDS,
+	REASON_DRIFT,
+	REASON_CLOCK_SOURCE,
+	REASON_ENDED_EARLY,
+	REASON_CODES,
+};
+
+extern const char *const reason_code_names[REASON_CODES];
+
+struct reason {
+	enum reason_code code;
+	const char *text;
+};
+
+struct reason reason_of(enum reason_code code, const char *format, ...) PRINTF_LIKE(2, 3);
+/* For a shape's on-load hook: a file that gives only the sentence gets that sentence's code. */
+void reason_complete(struct reason *reason);
+
+#define REASON_FIELDS(tag, member, ...)                    \
+	FIELD_AS(tag, member.text, "reason", __VA_ARGS__), \
+		WORD_AS(tag, member.code, "reason_code", reason_code_names, .derived = true)
+
+#endif
