@@ -22,10 +22,14 @@ enum bench_flags {
 	BENCH_OWN_PLATEAU = 1 << 4,
 	/* The engine leaves the peer CPU alone, and takes no references there. */
 	BENCH_PEER_UNTOUCHED = 1 << 5,
+	/* Times only the method's own floor. A row rests on it by naming it as its control. */
+	BENCH_FLOOR = 1 << 6,
 };
 
 /* What a pipe holds, by default. */
 #define MAX_MESSAGE_BYTES 65536
+
+#define BENCH_USUAL_SPREAD 0.005
 
 /* The control of any workload whose point is to enter the kernel. */
 #define BENCH_USER_SPACE "vdso.clock_gettime"
@@ -60,6 +64,11 @@ struct bench {
 	unsigned int flags;
 	enum placement placement;
 	double syscalls_per_op;
+	/*
+	 * A cautious standard deviation between runs of one boot, on any CPU, as a fraction of the
+	 * value. For a row with several levels, half the gap between them. 0 is BENCH_USUAL_SPREAD.
+	 */
+	double spread;
 	uint64_t min_ops, max_ops; /* a batch is a multiple of the first; 0 leaves it open */
 	/* A point of a curve over size. */
 	struct {
@@ -84,6 +93,11 @@ struct bench {
 	int (*sample)(struct bench_context *context, uint64_t ops, struct sample *sample);
 	void (*teardown)(struct bench_context *context); /* optional */
 };
+
+static inline double bench_spread(const struct bench *bench)
+{
+	return bench->spread ?: BENCH_USUAL_SPREAD;
+}
 
 void benches_register(const struct bench *benches, size_t count);
 const struct bench *bench_at(size_t index); /* NULL past the last */
