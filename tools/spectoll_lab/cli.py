@@ -56,7 +56,9 @@ def _exit_on_signal(number: int, _frame: FrameType | None) -> None:
 
 
 def _fail(message: str) -> int:
-    print("spectoll-lab:", " ".join(message.splitlines()), file=sys.stderr)
+    # A message may quote a file or another program, and neither gets to steer the terminal.
+    line = "".join(character if character.isprintable() else " " for character in message)
+    print("spectoll-lab:", line, file=sys.stderr)
     return EXIT_ERROR
 
 

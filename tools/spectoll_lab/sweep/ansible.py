@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Reaching hosts through Ansible: listing an inventory, and running a job on one host."""
 
+import codecs
 import json
 import os
 import re
@@ -21,6 +22,8 @@ _TRANSFER_SECONDS = 900
 _ENVIRONMENT = {
     "ANSIBLE_NOCOLOR": "1",
     "ANSIBLE_INVENTORY_UNPARSED_FAILED": "1",
+    # Otherwise a broken file in a folder only loses its hosts.
+    "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "1",
     "ANSIBLE_HOST_PATTERN_MISMATCH": "error",
     # A job that broke off must not be run again behind our back, least of all after a reboot.
     "ANSIBLE_SSH_RETRIES": "0",
@@ -36,10 +39,40 @@ def _program(name: str) -> str:
     return path
 
 
+def _refuse_byte_order_marks(inventory: Path) -> None:
+    """Ansible takes the mark for a host in an INI file. Its YAML reader knows better."""
+    files = sorted(inventory.rglob("[!.]*")) if inventory.is_dir() else [inventory]
+    for path in files:
+        if path.suffix not in ("", ".ini") or not path.is_file():
+            continue
+        with path.open("rb") as file:
+            if file.read(3).startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                raise LabError(
+                    f"{path} starts with a byte order mark, which Ansible reads as a host name; "
+                    "save it as UTF-8 without a BOM"
+                )
+
+
+def _account(stderr: str) -> str:
+    """Ansible's last error, after what each of its readers said. It tries them all on a file."""
+    paragraphs = [
+        " ".join(text.split()) for text in re.split(r"(?m)^(?=\[WARNING|\[?ERROR)|\n\n", stderr)
+    ]
+    errors = [text for text in paragraphs if re.match(r"\[?ERROR", text)]
+    readers = [
+        f"as {found[1]}: {found[2].removeprefix('Failed to parse inventory: ')[:200]}"
+        for text in paragraphs
+        if (found := re.search(r"^\[WARNING.* with '?(\w+)'? plugin: (.*)", text))
+    ]
+    said = [re.sub(r"^\[?ERROR\W+", "", errors[-1]) if errors else last_line(stderr), *readers]
+    return "; ".join(text.rstrip(".") for text in said)
+
+
 def list_hosts(target: HostsTarget) -> list[str]:
     """The target's hosts. None of them is contacted."""
     if target.pattern.startswith("@"):
         raise LabError(f"hosts {target.pattern}: write a pattern of names and groups, not a file")
+    _refuse_byte_order_marks(Path(target.inventory))
     inventory = f"--inventory={target.inventory}"
     done = subprocess.run(
         [_program("ansible-inventory"), inventory, f"--limit={target.pattern}", "--list"],
@@ -51,11 +84,9 @@ def list_hosts(target: HostsTarget) -> list[str]:
         check=False,
     )
     if done.returncode:
-        said = re.findall(r"ERROR\W+(.*)", done.stderr)
-        cause = last_line(said[-1] if said else done.stderr).rstrip(".")
         raise LabError(
-            f"{target.inventory}: Ansible finds no hosts {target.pattern!r}: {cause}; "
-            "try it with ansible-inventory --list"
+            f"{target.inventory}: Ansible finds no hosts {target.pattern!r}: "
+            f"{_account(done.stderr)}; try it with ansible-inventory --list"
         )
     groups = json.loads(done.stdout)
     variables = groups.pop("_meta", {}).get("hostvars", {})
@@ -63,6 +94,11 @@ def list_hosts(target: HostsTarget) -> list[str]:
     if not hosts:
         raise LabError(f"{target.inventory} has no hosts that match {target.pattern!r}")
     for host in hosts:
+        if not host.isprintable():
+            raise LabError(
+                f"{target.inventory}: the host name {host!r} holds a character that cannot be "
+                "printed; remove it"
+            )
         if str(variables.get(host, {}).get("ansible_connection")).rpartition(".")[2] == "local":
             raise LabError(
                 f"{target.inventory}: {host} is the machine that runs the sweep, which is never "

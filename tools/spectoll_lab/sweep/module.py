@@ -61,8 +61,26 @@ def cached(kernel: Kernel, cache: Path) -> Path:
     return cache / f"{hashlib.sha256(inputs.encode()).hexdigest()[:16]}.ko"
 
 
+def _debian_flags(headers: Path, scratch: Path) -> list[str]:
+    """Debian's headers name each other by their installed paths, and gcc by its version."""
+    flags = []
+    if headers.parent.parts[-2:] == ("usr", "src"):
+        root = headers.absolute().parents[2]
+        text = (headers / "Makefile").read_text(errors="replace")
+        moved = re.sub(r"(?<=[ =])/usr/src/", lambda _: f"{root / 'usr/src'}/", text)
+        if moved != text:
+            (scratch / "moved.mk").write_text(moved)
+            flags.append(f"--file={scratch}/moved.mk")
+    variables = headers / ".kernelvariables"
+    compiler = re.search(r"\bgcc-\d+", variables.read_text()) if variables.exists() else None
+    if compiler and not shutil.which(compiler[0]):
+        flags.append("CC=gcc")
+    return flags
+
+
 def build(kernel: Kernel, module: Path, log: Path) -> None:
     """Build the file `module`, with the compiler's output in `log`."""
+    assert kernel.headers
     config = _config(kernel)
     flags = ["CONFIG_DEBUG_INFO_BTF_MODULES="]  # BTF needs a vmlinux, which headers lack
     if "CONFIG_CC_IS_CLANG=y" in config:
@@ -73,6 +91,7 @@ def build(kernel: Kernel, module: Path, log: Path) -> None:
         raise LabError(f"make is not installed, so the module cannot be built; {_WAY_OUT}")
     with tempfile.TemporaryDirectory(prefix="spectoll-kmod-") as folder, log.open("w") as output:
         copy_sources(Path(folder))
+        flags += _debian_flags(kernel.headers, Path(folder))
         command = ["make", "-C", str(kernel.headers), f"M={folder}", *flags, "-j4", "modules"]
         # MAKEFLAGS from an enclosing make would carry its O= into Kbuild.
         command = ["env", "-u", "MAKEFLAGS", "-u", "O", *command]
