@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* spectoll profile: counts a workload's events, and prices them. */
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,16 +68,6 @@ static int load_costs(struct result *costs)
 	return err;
 }
 
-static int add_id(struct string_list *ids, const char *id)
-{
-	const char **item = array_push(ids->items, ids->count);
-
-	if (!item)
-		return -ENOMEM;
-	*item = id;
-	return 0;
-}
-
 /* After the workload, which it would disturb. The counts stand even if this fails. */
 static int measure_costs(const struct machine *machine, struct result *result)
 {
@@ -90,7 +81,7 @@ static int measure_costs(const struct machine *machine, struct result *result)
 		return 0;
 	for (size_t i = 0; !err && (bench = bench_at(i)); i++) {
 		if (breakdown_reads(machine->record, bench->id))
-			err = add_id(&ids, bench->id);
+			err = list_add(ids, bench->id);
 	}
 	run.patterns = ids.items;
 	run.pattern_count = ids.count;
@@ -103,9 +94,8 @@ static int measure_costs(const struct machine *machine, struct result *result)
 
 static int check_command(const struct result *result)
 {
-	const json_t *target = json_object_get(json_object_get(result->more, "profile"), "target");
-	int status = (int)json_integer_value(json_object_get(target, "exit_status"));
-	int signal = (int)json_integer_value(json_object_get(target, "signal"));
+	int status = (int)fmax(result->profile->target.exit_status, 0);
+	int signal = (int)fmax(result->profile->target.signal, 0);
 
 	if (signal && !interrupted())
 		return fail(ECHILD,

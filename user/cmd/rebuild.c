@@ -10,20 +10,16 @@ static bool as_json;
 
 static int add_checks(struct result *result)
 {
-	static const char *const outcomes[] = {
-		[CHECK_PASSED] = "passed",
-		[CHECK_FAILED] = "failed",
-		[CHECK_SKIPPED] = "skipped",
-	};
 	struct check checks[MAX_CHECKS];
 	size_t count = checks_run(result, checks);
-	json_t *list = json_array();
+	int err = 0;
 
-	for (size_t i = 0; i < count; i++)
-		json_array_append_new(list, json_pack("{ss ss so}", "name", checks[i].name,
-						      "outcome", outcomes[checks[i].outcome],
-						      "detail", json_text(checks[i].detail)));
-	return json_object_set_new(result->more, "checks", list) ? fail_no_memory() : 0;
+	list_for_each(check, result->checks)
+		codec_free(&check_shape, check);
+	result->checks.count = 0;
+	for (size_t i = 0; !err && i < count; i++)
+		err = list_add(result->checks, checks[i]);
+	return err;
 }
 
 static int rebuild(int count, char **operands)

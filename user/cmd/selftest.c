@@ -50,7 +50,7 @@ static int record(struct tally *tally, const struct check *check)
 {
 	struct selftest_line line = { .name = keep(check->name),
 				      .outcome = outcomes[check->outcome],
-				      .detail = keep(check->detail) };
+				      .detail = check->detail };
 
 	fprintf(log_stream(), "%s%s%s\n", selftest_outcome_names[line.outcome],
 		*check->detail ? ": " : "", check->detail);
@@ -61,9 +61,8 @@ static int record(struct tally *tally, const struct check *check)
 static int record_line(struct tally *tally, const char *name, enum check_outcome outcome,
 		       const char *detail)
 {
-	struct check check = { .name = name, .outcome = outcome };
+	struct check check = { .name = name, .outcome = outcome, .detail = keep(detail) };
 
-	snprintf(check.detail, sizeof(check.detail), "%s", detail);
 	announce(name);
 	return record(tally, &check);
 }

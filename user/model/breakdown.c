@@ -1,199 +1,174 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "base/array.h"
-#include "machine/record.h"
 #include "model/breakdown.h"
 #include "model/price.h"
 
-/* One event under one arm, while its lines are added. */
-struct account {
+/* An account, while its lines are added. */
+struct ledger {
+	struct account *account;
 	enum event event;
-	const char *arm;
+	const json_t *machine;
 	struct price_book book;
-	json_t *lines, *unknown;
-	struct estimate rest;
+	int err;
 	/* An arm has one difference, which goes to the first line that the arm turns on. */
-	struct {
-		const char *arm, *line;
-	} toggled[4];
+	const struct mitigation *toggled[4];
 };
 
-static void set_figure(json_t *object, const char *key, double value)
+static struct line line_of(const char *name, bool active, double count, const char *what)
 {
-	json_object_set_new(object, key, json_figure(value));
+	struct line line;
+
+	codec_init(&line_shape, &line);
+	line.mitigation = name;
+	line.active = active;
+	line.count = count;
+	line.what = what;
+	return line;
 }
 
-static void set_interval(json_t *object, struct estimate estimate)
+static void add_line(struct ledger *ledger, struct line line, const struct price *price)
 {
-	set_figure(object, "low", estimate.low);
-	set_figure(object, "high", estimate.high);
-}
+	struct account *account = ledger->account;
+	int err = 0;
 
-static void set_price(json_t *line, const char *key, const struct price *price)
-{
-	json_t *rows;
-
-	record_set(line, "basis", price->basis);
-	if (!price_is_known(price)) {
-		json_object_set_new(line, "reason", json_text(price->reason));
-		return;
+	if (price_is_known(price)) {
+		*(line.per_branch ? &line.each : &line.value) = price->ns.value;
+		line.low = price->ns.low;
+		line.high = price->ns.high;
+		line.basis = price->basis;
+		line.method = price->method;
+		line.resolved = FLAG(!(line.low <= 0 && line.high >= 0));
+		line.disturbed = FLAG(price->disturbed);
+		line.rescaled = price->rescaled;
+		for (size_t i = 0; i < ARRAY_SIZE(price->rows) && price->rows[i]; i++)
+			err = err ?: list_add(line.rows, keep(price->rows[i]->id));
+	} else {
+		line.reason = price->reason;
 	}
-	record_set(line, "method", price->method);
-	set_figure(line, key, price->ns.value);
-	set_interval(line, price->ns);
-	json_object_set_new(line, "resolved",
-			    json_boolean(!(price->ns.low <= 0 && price->ns.high >= 0)));
-	json_object_set_new(line, "disturbed", json_boolean(price->disturbed));
-	if (price->rescaled)
-		json_object_set_new(line, "rescaled", json_true());
-	rows = json_array();
-	for (size_t i = 0; i < ARRAY_SIZE(price->rows) && price->rows[i]; i++)
-		json_array_append_new(rows, json_text(price->rows[i]->id));
-	json_object_set_new(line, "rows", rows);
-}
-
-static json_t *add_line(struct account *account, const char *name, bool active, double count,
-			const char *what)
-{
-	json_t *line = json_pack("{ss sb so sn ss}", "mitigation", name, "active", active, "count",
-				 count == trunc(count) && count < 1e9 ? json_integer(count) :
-									json_figure(count),
-				 "value", "what", what);
-
-	return json_array_append_new(account->lines, line) ? NULL : line;
-}
-
-static void charge(struct account *account, json_t *line, const struct price *price)
-{
-	set_price(line, "value", price);
-	if (record_is_true(line, "active") && price_is_known(price))
+	if (line.active && !isnan(line.value))
 		account->rest = estimate_less(account->rest, price->ns);
+	if (err || list_add(account->lines, line)) {
+		free(line.rows.items);
+		ledger->err = -ENOMEM;
+	}
 }
 
 /* A hand-over's system calls carry their own mitigations, which the first event breaks down. */
-static void add_syscalls(struct account *account)
+static void add_syscalls(struct ledger *ledger)
 {
 	const struct source call = { .id = events[EVENT_SYSCALL].total };
-	double count = account->book.total->syscalls_per_op;
-	struct price price = price_of_source(&account->book, &call);
-	char what[64] = "its system calls";
+	struct line line = line_of(LINE_SYSCALLS, true, NAN, "its system calls");
+	struct price price = price_of_source(&ledger->book, &call);
+	double count = ledger->book.total->syscalls_per_op;
 
 	if (count > 0) {
-		snprintf(what, sizeof(what), "%g system call%s", count, count == 1 ? "" : "s");
+		line.count = count;
+		line.what = keepf("%g system call%s", count, count == 1 ? "" : "s");
 		price.ns = estimate_times(price.ns, count);
 	} else {
-		price = price_none("%s does not say how many calls it makes",
-				   account->book.total->id);
-		count = NAN;
+		price = price_none(REASON_NO_COUNT, "%s does not say how many calls it makes",
+				   ledger->book.total->id);
 	}
-	charge(account, add_line(account, "syscalls", true, count, what), &price);
+	add_line(ledger, line, &price);
 }
 
-static struct price take_toggle(struct account *account, const struct mitigation *mitigation)
+static struct price take_toggle(struct ledger *ledger, const struct mitigation *mitigation)
 {
-	struct price price = price_of_toggle(&account->book, mitigation->arm);
+	struct price price = price_of_toggle(&ledger->book, mitigation->arm);
 
-	for (size_t i = 0; price_is_known(&price) && i < ARRAY_SIZE(account->toggled); i++) {
-		if (!account->toggled[i].arm) {
-			account->toggled[i].arm = mitigation->arm;
-			account->toggled[i].line = mitigation->name;
+	for (size_t i = 0; price_is_known(&price) && i < ARRAY_SIZE(ledger->toggled); i++) {
+		if (!ledger->toggled[i]) {
+			ledger->toggled[i] = mitigation;
 			break;
 		}
-		if (!strcmp(account->toggled[i].arm, mitigation->arm))
-			return price_none("included in %s: one prctl turns both on",
-					  account->toggled[i].line);
+		if (same(ledger->toggled[i]->arm, mitigation->arm))
+			return price_none(REASON_INCLUDED,
+					  "included in %s: one prctl turns both on",
+					  ledger->toggled[i]->name);
 	}
 	return price;
 }
 
-static void add_mode(struct account *account, const struct mitigation *mitigation,
+static void add_mode(struct ledger *ledger, const struct mitigation *mitigation,
 		     enum mitigation_state state, bool active)
 {
 	struct price price;
 
 	if (state == MITIGATION_OPT_IN)
-		price = take_toggle(account, mitigation);
+		price = take_toggle(ledger, mitigation);
 	else
-		price = price_none(
-			"%s", mitigation_why_no_toggle(mitigation, account->book.result->machine));
+		price = price_none(REASON_ALWAYS_SET, "%s",
+				   mitigation_why_no_toggle(mitigation, ledger->machine));
 	/* An A/B prices the whole event once. */
-	charge(account,
-	       add_line(account, mitigation->name, active, price_is_known(&price) ? 1 : NAN,
-			"set throughout"),
-	       &price);
+	add_line(ledger,
+		 line_of(mitigation->name, active, price_is_known(&price) ? 1 : NAN,
+			 "set throughout"),
+		 &price);
 }
 
-static struct price price_direct(const struct account *account, const struct mitigation *mitigation,
+static struct price price_direct(const struct ledger *ledger, const struct mitigation *mitigation,
 				 enum mitigation_state state)
 {
-	const char *why_not = NULL;
+	const char *why_not =
+		state == MITIGATION_OFF ? mitigation->cannot_add(ledger->machine) : NULL;
 
-	if (state == MITIGATION_OFF)
-		why_not = mitigation->cannot_add(account->book.result->machine);
 	if (why_not)
-		return price_none("%s", why_not);
-	return price_of_primitive(&account->book, mitigation, state == MITIGATION_ON, true);
+		return price_none(REASON_CANNOT_ADD, "%s", why_not);
+	return price_of_primitive(&ledger->book, mitigation, state == MITIGATION_ON, true);
 }
 
-static void add_branch(struct account *account, const struct mitigation *mitigation,
+static void add_branch(struct ledger *ledger, const struct mitigation *mitigation,
 		       enum mitigation_state state)
 {
-	struct price price = price_direct(account, mitigation, state);
-	char what[64];
-	json_t *line;
+	struct price price = price_direct(ledger, mitigation, state);
+	struct line line = line_of(mitigation->name, state == MITIGATION_ON, NAN,
+				   keepf("each %s", mitigation->noun));
 
-	snprintf(what, sizeof(what), "each %s", mitigation->noun);
-	line = add_line(account, mitigation->name, state == MITIGATION_ON, NAN, what);
-	set_figure(line, "each", NAN);
-	set_price(line, "each", &price);
-	if (!price_is_known(&price))
-		return;
-	record_set(line, "reason", "it runs an unknown number of times, so it has no total");
-	if (mitigation->omits)
-		record_set(line, "omits", mitigation->omits);
+	line.per_branch = true;
+	if (price_is_known(&price)) {
+		line.reason = reason_of(REASON_NO_COUNT,
+					"it runs an unknown number of times, so it has no total");
+		line.omits = mitigation->omits;
+	}
+	add_line(ledger, line, &price);
 }
 
 /* What a step's direct cost leaves out. A toggle leaves out nothing. */
-static void qualify(json_t *line, const struct mitigation *mitigation, const json_t *machine)
+static void qualify(const struct ledger *ledger, struct line *line,
+		    const struct mitigation *mitigation, const struct price *price)
 {
 	const char *ring3_omits = NULL;
 
-	if (mitigation->ring3_omits && record_is(line, "basis", "ring3"))
-		ring3_omits = mitigation->ring3_omits(machine);
-	if (ring3_omits || mitigation->omits)
-		record_set(line, "omits", ring3_omits ?: mitigation->omits);
-	if (ring3_omits || (mitigation->adds_at_least && !record_is_true(line, "active")))
-		json_object_set_new(line, "lower_bound", json_true());
+	if (!price_is_known(price) || price->basis == BASIS_TOGGLE)
+		return;
+	if (mitigation->ring3_omits && price->basis == BASIS_RING3)
+		ring3_omits = mitigation->ring3_omits(ledger->machine);
+	line->omits = ring3_omits ?: mitigation->omits;
+	line->lower_bound = ring3_omits || (mitigation->adds_at_least && !line->active);
+	if (price->method == METHOD_MARGINAL)
+		line->alone = line->count *
+			      price_of_primitive(&ledger->book, mitigation, true, false).ns.value;
 }
 
-static void add_step(struct account *account, const struct mitigation *mitigation,
+static void add_step(struct ledger *ledger, const struct mitigation *mitigation,
 		     enum mitigation_state state, bool active)
 {
-	int count = mitigation->counts[account->event];
-	struct price price = price_direct(account, mitigation, state);
-	char what[64];
-	json_t *line;
+	int count = mitigation->counts[ledger->event];
+	const char *what = keepf("%d %s", count, count == 1 ? mitigation->noun : mitigation->nouns);
+	struct line line = line_of(mitigation->name, active, count, what);
+	struct price price = price_direct(ledger, mitigation, state);
 
 	price.ns = estimate_times(price.ns, count);
 	if (state == MITIGATION_OPT_IN) {
-		struct price toggle = take_toggle(account, mitigation);
+		struct price toggle = take_toggle(ledger, mitigation);
 
 		if (price_is_known(&toggle) || !price_is_known(&price))
 			price = toggle;
 	}
-	snprintf(what, sizeof(what), "%d %s", count,
-		 count == 1 ? mitigation->noun : mitigation->nouns);
-	line = add_line(account, mitigation->name, active, count, what);
-	charge(account, line, &price);
-	if (!price_is_known(&price) || record_is(line, "basis", "toggle"))
-		return;
-	qualify(line, mitigation, account->book.result->machine);
-	if (!strcmp(price.method, "marginal"))
-		set_figure(line, "alone",
-			   count * price_of_primitive(&account->book, mitigation, true, false)
-					   .ns.value);
+	qualify(ledger, &line, mitigation, &price);
+	add_line(ledger, line, &price);
 }
 
 static bool is_in_event(const struct mitigation *mitigation, enum event event)
@@ -202,90 +177,90 @@ static bool is_in_event(const struct mitigation *mitigation, enum event event)
 	       mitigation->kind == COST_MODE;
 }
 
-static void add_mitigation(struct account *account, const struct mitigation *mitigation)
+static void add_mitigation(struct ledger *ledger, const struct mitigation *mitigation)
 {
-	const json_t *machine = account->book.result->machine;
-	enum mitigation_state state = mitigation_state(mitigation, machine);
+	enum mitigation_state state = mitigation_state(mitigation, ledger->machine);
 	bool active = state == MITIGATION_ON ||
-		      (state == MITIGATION_OPT_IN && !strcmp(account->arm, mitigation->arm));
+		      (state == MITIGATION_OPT_IN && same(ledger->account->arm, mitigation->arm));
 
-	if (!is_in_event(mitigation, account->event) ||
+	if (!is_in_event(mitigation, ledger->event) ||
 	    (state == MITIGATION_OFF && !mitigation->cannot_add))
 		return;
-	if (mitigation_is_bypassed(mitigation, machine)) {
-		struct price price =
-			price_none("FRED's entry and exit code does not run this step");
-
+	if (mitigation_is_bypassed(mitigation, ledger->machine)) {
 		if (active)
-			charge(account, add_line(account, mitigation->name, true, 0, "none"),
-			       &price);
+			add_line(ledger, line_of(mitigation->name, true, 0, "none"),
+				 &price_none(REASON_BYPASSED,
+					     "FRED's entry and exit code does not run this step"));
 	} else if (state == MITIGATION_UNKNOWN) {
-		json_array_append_new(account->unknown, json_string(mitigation->name));
+		ledger->err = list_add(ledger->account->unknown, mitigation->name);
 	} else if (mitigation->kind == COST_MODE) {
-		add_mode(account, mitigation, state, active);
+		add_mode(ledger, mitigation, state, active);
 	} else if (mitigation->kind == COST_PER_BRANCH) {
-		add_branch(account, mitigation, state);
+		add_branch(ledger, mitigation, state);
 	} else {
-		add_step(account, mitigation, state, active);
+		add_step(ledger, mitigation, state, active);
 	}
+}
+
+static double half(const struct result *result, const char *id, const char *arm, bool *any)
+{
+	const struct row *row = result_find_row(result, id, arm);
+
+	if (!row || !row_has_value(row))
+		return NAN;
+	*any = true;
+	return row->time.value;
 }
 
 /* They include the stamps and the dispatch, so they stand beside the total and not within it. */
-static void add_halves(json_t *entry, const struct result *result, const char *arm)
+static int add_halves(const struct result *result, struct account *account)
 {
-	static const char *const halves[][2] = {
-		{ "entry", "kernel.entry" },
-		{ "exit", "kernel.exit" },
-		{ "entry_traced", "kernel.entry.traced" },
-		{ "exit_traced", "kernel.exit.traced" },
-		{ "stamp", "kernel.stamp" },
-		{ "dispatch", "kernel.dispatch" },
+	bool any = false;
+	struct halves halves = {
+		.entry = half(result, "kernel.entry", account->arm, &any),
+		.exit = half(result, "kernel.exit", account->arm, &any),
+		.entry_traced = half(result, "kernel.entry.traced", account->arm, &any),
+		.exit_traced = half(result, "kernel.exit.traced", account->arm, &any),
+		.stamp = half(result, "kernel.stamp", account->arm, &any),
+		.dispatch = half(result, "kernel.dispatch", account->arm, &any),
 	};
-	json_t *figures = json_object();
 
-	for (size_t i = 0; i < ARRAY_SIZE(halves); i++) {
-		const struct row *row = result_find_row(result, halves[i][1], arm);
-
-		if (row && row_has_value(row))
-			set_figure(figures, halves[i][0], row->time.value);
-	}
-	if (json_object_size(figures))
-		json_object_set(entry, "halves", figures);
-	json_decref(figures);
+	if (!any)
+		return 0;
+	account->halves = codec_new(&halves_shape);
+	if (!account->halves)
+		return -ENOMEM;
+	*account->halves = halves;
+	return 0;
 }
 
-static json_t *build_entry(const struct result *result, enum event event, const struct row *total)
+static int add_account(struct result *result, enum event event, const struct row *total)
 {
 	const struct mitigation *mitigation;
-	struct account account = {
+	struct ledger ledger = {
+		.account = list_push(result->breakdown),
 		.event = event,
-		.arm = total->arm,
+		.machine = result->machine,
 		/* An arm's difference already holds what the arm does to every other line. */
 		.book = { result, arm_is_toggle(total->arm) ? "default" : total->arm, total },
-		.lines = json_array(),
-		.unknown = json_array(),
-		.rest = total->time,
 	};
-	json_t *entry = json_pack("{ss ss ss}", "event", events[event].name, "arm", total->arm,
-				  "id", total->id);
 
+	if (!ledger.account)
+		return -ENOMEM;
+	*ledger.account = (struct account){
+		.event = events[event].name,
+		.arm = keep(total->arm),
+		.id = events[event].total,
+		.total = total->time,
+		.rest = total->time,
+		.disturbed = total->status == ROW_DISTURBED,
+		.emulated = result_is_emulated(result),
+	};
 	if (event == EVENT_PROCESS_SWITCH)
-		add_syscalls(&account);
-	for (size_t i = 0; (mitigation = mitigation_at(i)); i++)
-		add_mitigation(&account, mitigation);
-
-	set_figure(entry, "total", total->time.value);
-	set_interval(entry, total->time);
-	set_figure(entry, "rest", account.rest.value);
-	set_figure(entry, "rest_low", account.rest.low);
-	set_figure(entry, "rest_high", account.rest.high);
-	json_object_set_new(entry, "disturbed", json_boolean(total->status == ROW_DISTURBED));
-	json_object_set_new(entry, "emulated", json_boolean(result_is_emulated(result)));
-	json_object_set_new(entry, "lines", account.lines);
-	json_object_set_new(entry, "unknown", account.unknown);
-	if (event == EVENT_SYSCALL)
-		add_halves(entry, result, total->arm);
-	return entry;
+		add_syscalls(&ledger);
+	for (size_t i = 0; !ledger.err && (mitigation = mitigation_at(i)); i++)
+		add_mitigation(&ledger, mitigation);
+	return ledger.err ?: event == EVENT_SYSCALL ? add_halves(result, ledger.account) : 0;
 }
 
 /* Any other arm may change which mitigations run, which the record would not show. */
@@ -296,25 +271,30 @@ static bool state_is_recorded(const char *arm)
 
 int breakdown_build(struct result *result)
 {
-	json_t *entries = json_array();
+	int err = 0;
 
-	if (!entries)
-		return fail_no_memory();
+	list_for_each(account, result->breakdown)
+		codec_free(&account_shape, account);
+	result->breakdown.count = 0;
 	for (enum event event = 0; event < EVENT_COUNT; event++) {
-		for (const struct row *row = result->rows; row < result->rows + result->row_count;
-		     row++) {
-			if (strcmp(row->id, events[event].total) != 0 || !row_has_value(row) ||
-			    !state_is_recorded(row->arm))
-				continue;
-			if (json_array_append_new(entries, build_entry(result, event, row))) {
-				json_decref(entries);
-				return fail_no_memory();
-			}
+		for (size_t i = 0; !err && i < result->row_count; i++) {
+			const struct row *row = &result->rows[i];
+
+			if (same(row->id, events[event].total) && row_has_value(row) &&
+			    state_is_recorded(row->arm))
+				err = add_account(result, event, row);
 		}
 	}
-	json_decref(result->breakdown);
-	result->breakdown = entries;
-	return 0;
+	return err;
+}
+
+const struct account *breakdown_find(const struct result *result, enum event event)
+{
+	list_for_each(account, result->breakdown) {
+		if (same(account->event, events[event].name) && same(account->arm, "default"))
+			return account;
+	}
+	return NULL;
 }
 
 bool breakdown_reads(const json_t *machine, const char *id)

@@ -3,10 +3,14 @@
 #ifndef SPECTOLL_MODEL_BREAKDOWN_H
 #define SPECTOLL_MODEL_BREAKDOWN_H
 
+#include "model/mitigation.h"
 #include "result/result.h"
 
 /* Sets result->breakdown from result->machine and the rows, for each arm that has a total. */
 int breakdown_build(struct result *result);
+
+/* The default arm's, or NULL. */
+const struct account *breakdown_find(const struct result *result, enum event event);
 
 /* Whether the lines or the total of some event read this benchmark on this machine. */
 bool breakdown_reads(const json_t *machine, const char *id);

@@ -1,8 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <math.h>
-#include <stdarg.h>
-
-#include "machine/record.h"
 #include "model/checks.h"
 #include "model/price.h"
 
@@ -10,18 +6,10 @@
 #define VERW_TOLERANCE 0.25
 #define VERW_SLACK_NS 5.0
 
-static void PRINTF_LIKE(3, 4)
-	conclude(struct check *check, enum check_outcome outcome, const char *format, ...)
-{
-	va_list args;
+#define verdict(outcome_, ...) \
+	((struct check){ .outcome = (outcome_), .detail = keepf(__VA_ARGS__) })
 
-	check->outcome = outcome;
-	va_start(args, format);
-	vsnprintf(check->detail, sizeof(check->detail), format, args);
-	va_end(args);
-}
-
-static void check_verw(const struct result *result, struct check *check)
+static struct check check_verw(const struct result *result)
 {
 	static const struct source ring3 = { .id = "seq.verw" },
 				   ring0 = { .id = "kernel.seq.verw" };
@@ -29,66 +17,49 @@ static void check_verw(const struct result *result, struct check *check)
 				   result_find_row(result, ring3.id, "default") };
 	struct price user, kernel;
 	struct estimate gap;
+	const char *both;
 	double allowed;
 
-	if (!book.total) {
-		conclude(check, CHECK_SKIPPED, "%s was not measured", ring3.id);
-		return;
-	}
+	if (!book.total)
+		return verdict(CHECK_SKIPPED, "%s was not measured", ring3.id);
 	user = price_of_source(&book, &ring3);
 	kernel = price_of_source(&book, &ring0);
-	if (!price_is_known(&user) || !price_is_known(&kernel)) {
-		conclude(check, CHECK_SKIPPED, "%s",
-			 price_is_known(&user) ? kernel.reason : user.reason);
-		return;
-	}
+	if (!price_is_known(&user) || !price_is_known(&kernel))
+		return verdict(CHECK_SKIPPED, "%s", user.reason.text ?: kernel.reason.text);
 	gap = estimate_less(kernel.ns, user.ns);
 	allowed = VERW_SLACK_NS + VERW_TOLERANCE * fmax(kernel.ns.value, user.ns.value);
+	both = keepf("%.1f ns in ring 0, %.1f ns in ring 3", kernel.ns.value, user.ns.value);
 	if (fabs(gap.value) <= allowed)
-		conclude(check, CHECK_PASSED, "%.1f ns in ring 0, %.1f ns in ring 3",
-			 kernel.ns.value, user.ns.value);
-	else if (gap.value > 0 && mitigation_find("verw")->ring3_omits(result->machine))
-		conclude(check, CHECK_SKIPPED,
-			 "%.1f ns in ring 0; ring 3's %.1f ns is only a lower bound here",
-			 kernel.ns.value, user.ns.value);
-	else if (user.disturbed || kernel.disturbed || (gap.low <= allowed && gap.high >= -allowed))
-		conclude(check, CHECK_SKIPPED,
-			 "too noisy to tell: %.1f ns in ring 0, %.1f ns in ring 3", kernel.ns.value,
-			 user.ns.value);
-	else
-		conclude(check, CHECK_FAILED,
-			 "VERW takes %.1f ns in ring 0 but %.1f ns in ring 3; trust neither",
-			 kernel.ns.value, user.ns.value);
+		return verdict(CHECK_PASSED, "%s", both);
+	if (gap.value > 0 && mitigation_find("verw")->ring3_omits(result->machine))
+		return verdict(CHECK_SKIPPED,
+			       "%.1f ns in ring 0; ring 3's %.1f ns is only a lower bound here",
+			       kernel.ns.value, user.ns.value);
+	if (user.disturbed || kernel.disturbed || (gap.low <= allowed && gap.high >= -allowed))
+		return verdict(CHECK_SKIPPED, "too noisy to tell: %s", both);
+	return verdict(CHECK_FAILED,
+		       "VERW takes %.1f ns in ring 0 but %.1f ns in ring 3; trust neither",
+		       kernel.ns.value, user.ns.value);
 }
 
-static double figure_of(const json_t *entry, const char *key)
+static struct check check_total(const struct result *result, enum event event)
 {
-	return json_figure_value(json_object_get(entry, key));
-}
+	struct check check = verdict(CHECK_SKIPPED, "%s was not measured", events[event].total);
 
-static void check_total(const struct result *result, enum event event, struct check *check)
-{
-	json_t *entry;
-	size_t index;
+	list_for_each(account, result->breakdown) {
+		double total = account->total.value, lines = total - account->rest.value;
 
-	conclude(check, CHECK_SKIPPED, "%s was not measured", events[event].total);
-	json_array_foreach(result->breakdown, index, entry) {
-		double total = figure_of(entry, "total"), rest = figure_of(entry, "rest");
-
-		if (!record_is(entry, "event", events[event].name))
+		if (!same(account->event, events[event].name))
 			continue;
-		if (rest < 0 && !(figure_of(entry, "rest_high") >= 0)) {
-			conclude(check, CHECK_FAILED,
-				 "the lines of %s add up to %.1f ns in arm %s, more than its total "
-				 "of "
-				 "%.1f ns; steps overlap, or a row is wrong",
-				 events[event].name, total - rest, record_text(entry, "arm") ?: "?",
-				 total);
-			return;
-		}
-		if (check->outcome == CHECK_SKIPPED)
-			conclude(check, CHECK_PASSED, "%.1f ns of %.1f ns", total - rest, total);
+		if (account->rest.value < 0 && !(account->rest.high >= 0))
+			return verdict(CHECK_FAILED,
+				       "the lines of %s add up to %.1f ns in arm %s, more than its "
+				       "total of %.1f ns; steps overlap, or a row is wrong",
+				       account->event, lines, account->arm, total);
+		if (check.outcome == CHECK_SKIPPED)
+			check = verdict(CHECK_PASSED, "%.1f ns of %.1f ns", lines, total);
 	}
+	return check;
 }
 
 size_t checks_run(const struct result *result, struct check checks[MAX_CHECKS])
@@ -100,14 +71,12 @@ size_t checks_run(const struct result *result, struct check checks[MAX_CHECKS])
 		[EVENT_COUNT] = "ring-0 and ring-3 VERW agree",
 	};
 
-	for (size_t i = 0; i <= EVENT_COUNT; i++) {
-		checks[i].name = names[i];
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		if (result_is_emulated(result))
-			conclude(&checks[i], CHECK_SKIPPED, "emulated times mean nothing");
-		else if (i < EVENT_COUNT)
-			check_total(result, i, &checks[i]);
+			checks[i] = verdict(CHECK_SKIPPED, "emulated times mean nothing");
 		else
-			check_verw(result, &checks[i]);
+			checks[i] = i < EVENT_COUNT ? check_total(result, i) : check_verw(result);
+		checks[i].name = names[i];
 	}
-	return EVENT_COUNT + 1;
+	return ARRAY_SIZE(names);
 }

@@ -140,7 +140,7 @@ int comparison_breakdown_add(struct comparison *comparison, enum side side, size
 	int err = 0;
 	size_t i;
 
-	json_array_foreach(result->breakdown, i, entry) {
+	json_array_foreach(json_object_get(result->kept.source, "breakdown"), i, entry) {
 		struct event event = { comparison,
 				       side,
 				       record_text(entry, "event"),

@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <math.h>
-#include <stdarg.h>
 #include <string.h>
 
 #include "model/price.h"
 
 /* Two rows count as taken at one clock if their clocks are this close. */
 #define CLOCK_TOLERANCE 0.03
-#define NEEDS_MODULE "needs the module"
 
 struct estimate estimate_less(struct estimate a, struct estimate b)
 {
@@ -22,17 +19,6 @@ struct estimate estimate_times(struct estimate a, double factor)
 	return (struct estimate){ a.value * factor, a.low * factor, a.high * factor };
 }
 
-struct price price_none(const char *format, ...)
-{
-	struct price price = { .ns = { NAN, NAN, NAN } };
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(price.reason, sizeof(price.reason), format, args);
-	va_end(args);
-	return price;
-}
-
 bool price_is_known(const struct price *price)
 {
 	return !isnan(price->ns.value);
@@ -45,9 +31,8 @@ static bool needs_module(const char *id)
 
 static double core_ghz(const struct row *row)
 {
-	double ghz = row->core_ghz;
-
-	return isnan(ghz) && row->time.low > 0 ? row->cycles.value / row->time.value : ghz;
+	return isnan(row->core_ghz) && row->time.low > 0 ? row->cycles.value / row->time.value :
+							   row->core_ghz;
 }
 
 static struct price explain_missing(const struct result *result, const char *id,
@@ -55,17 +40,19 @@ static struct price explain_missing(const struct result *result, const char *id,
 {
 	bool no_module =
 		needs_module(id) && !json_is_object(json_object_get(result->machine, "module"));
+	const char *why = row ? row->reason.text : NULL;
 
 	if (row && row->status == ROW_FAILED)
-		return price_none("%s failed: %s", id,
-				  row->reason.text ?: "no reason was recorded");
-	if (row && row->reason.code == REASON_NEEDS_MODULE)
-		return price_none("%s", row->reason.text);
-	if (row && row->reason.text)
-		return price_none("%s: %s", no_module ? NEEDS_MODULE : id, row->reason.text);
+		return price_none(REASON_FAILED, "%s failed: %s", id,
+				  why ?: "no reason was recorded");
+	if (why && row->reason.code == REASON_NEEDS_MODULE)
+		return price_none(REASON_NEEDS_MODULE, "%s", why);
 	if (no_module)
-		return price_none(NEEDS_MODULE ": load spectoll.ko, and add 'kernel.*' to the run");
-	return price_none("not measured: add %s to the run", id);
+		return price_none(REASON_NEEDS_MODULE, "needs the module: %s",
+				  why ?: "load spectoll.ko, and add 'kernel.*' to the run");
+	if (why)
+		return price_none(row->reason.code, "%s: %s", id, why);
+	return price_none(REASON_NOT_MEASURED, "not measured: add %s to the run", id);
 }
 
 static struct price price_of_row(const struct price_book *book, const char *id)
@@ -77,10 +64,10 @@ static struct price price_of_row(const struct price_book *book, const char *id)
 	if (!row || !row_has_value(row))
 		return explain_missing(book->result, id, row);
 	if (strcmp(row->unit, "ns") != 0)
-		return price_none("%s is in %s, not in ns", id, row->unit);
+		return price_none(REASON_OTHER, "%s is in %s, not in ns", id, row->unit);
 	price = (struct price){
 		.ns = row->time,
-		.basis = needs_module(id) ? "module" : "ring3",
+		.basis = needs_module(id) ? BASIS_MODULE : BASIS_RING3,
 		.rows = { row },
 		.disturbed = row->status == ROW_DISTURBED,
 	};
@@ -89,7 +76,8 @@ static struct price price_of_row(const struct price_book *book, const char *id)
 	    fabs(ghz / total_ghz - 1) <= CLOCK_TOLERANCE)
 		return price;
 	if (!row->follows_core_clock)
-		return price_none("%s ran at %.2f GHz and the total at %.2f GHz: fix the clock "
+		return price_none(REASON_OTHER_CLOCK,
+				  "%s ran at %.2f GHz and the total at %.2f GHz: fix the clock "
 				  "(performance governor, no turbo)",
 				  id, ghz, total_ghz);
 	price.ns = estimate_times(row->time, ghz / total_ghz);
@@ -113,7 +101,7 @@ struct price price_of_source(const struct price_book *book, const struct source 
 	}
 	if (price_is_known(&price)) {
 		price.ns = estimate_times(price.ns, 1.0 / (source->covers ?: 1));
-		price.method = source->marginal ? "marginal" : "alone";
+		price.method = source->marginal ? METHOD_MARGINAL : METHOD_ALONE;
 	}
 	return price;
 }
@@ -121,7 +109,7 @@ struct price price_of_source(const struct price_book *book, const struct source 
 struct price price_of_primitive(const struct price_book *book, const struct mitigation *mitigation,
 				bool active, bool allow_marginal)
 {
-	struct price missing = price_none("no benchmark times it");
+	struct price missing = price_none(REASON_UNAVAILABLE, "no benchmark times it");
 	bool explained = false;
 
 	for (const struct source *source = mitigation->sources;
@@ -135,8 +123,7 @@ struct price price_of_primitive(const struct price_book *book, const struct miti
 		price = price_of_source(book, source);
 		if (price_is_known(&price))
 			return price;
-		/* The last source asks least of the user, but one that was tried has a real reason.
-		 */
+		/* The last source asks least of the user, but one that was tried knows why. */
 		tried = result_find_row(book->result, source->id, book->arm);
 		if (tried || !explained || !needs_module(source->id))
 			missing = price;
@@ -151,17 +138,20 @@ struct price price_of_toggle(const struct price_book *book, const char *arm)
 	const struct row *base = result_find_row(book->result, book->total->id, "default");
 
 	if (!row)
-		return price_none("off until a task asks: add --arm %s to the run", arm);
+		return price_none(REASON_NOT_MEASURED,
+				  "off until a task asks: add --arm %s to the run", arm);
 	if (!row_has_value(row))
-		return price_none("arm %s: %s", arm, row->reason.text ?: "no figure");
+		return price_none(REASON_ARM_NO_FIGURE, "arm %s: %s", arm,
+				  row->reason.text ?: "no figure");
 	if (isnan(row->versus_default.difference.low))
-		return price_none("arm %s: too few quiet rounds pair with the default arm's; raise "
+		return price_none(REASON_ARM_NO_FIGURE,
+				  "arm %s: too few quiet rounds pair with the default arm's; raise "
 				  "--budget, or stop other work",
 				  arm);
 	return (struct price){
 		.ns = row->versus_default.difference,
-		.basis = "toggle",
-		.method = "marginal",
+		.basis = BASIS_TOGGLE,
+		.method = METHOD_MARGINAL,
 		.rows = { row },
 		.disturbed =
 			row->status == ROW_DISTURBED || (base && base->status == ROW_DISTURBED),

@@ -3,6 +3,8 @@
 #ifndef SPECTOLL_MODEL_PRICE_H
 #define SPECTOLL_MODEL_PRICE_H
 
+#include <math.h>
+
 #include "model/mitigation.h"
 #include "result/result.h"
 
@@ -15,14 +17,17 @@ struct price_book {
 
 struct price {
 	struct estimate ns; /* NAN throughout if there is no figure */
-	const char *basis, *method;
+	enum basis basis;
+	enum method method;
 	const struct row *rows[2];
 	bool disturbed;
 	bool rescaled; /* taken at another core clock, and carried over in cycles */
-	char reason[512]; /* why there is no figure */
+	struct reason reason; /* why there is no figure */
 };
 
-struct price price_none(const char *format, ...) PRINTF_LIKE(1, 2);
+#define price_none(code, ...) \
+	((struct price){ .ns = { NAN, NAN, NAN }, .reason = reason_of(code, __VA_ARGS__) })
+
 struct price price_of_source(const struct price_book *book, const struct source *source);
 /* From the best of a mitigation's sources that has a figure. */
 struct price price_of_primitive(const struct price_book *book, const struct mitigation *mitigation,

@@ -100,7 +100,7 @@ static int run_probe(int fd, const struct spectoll_probe *probe, struct spectoll
 static void conclude(int err, const char *success, struct check *check)
 {
 	check->outcome = !err ? CHECK_PASSED : err == -EOPNOTSUPP ? CHECK_SKIPPED : CHECK_FAILED;
-	snprintf(check->detail, sizeof(check->detail), "%s", err ? failure() : success);
+	check->detail = keep(err ? failure() : success);
 }
 
 void module_check_probe(int fd, const struct spectoll_probe *probe, struct check *check)

@@ -1,270 +1,215 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The breakdown's section of the text format. It reads a saved file, so it trusts no key. */
+/* The text format's table for each event. A saved file may lack any field. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "machine/record.h"
 #include "model/mitigation.h"
 #include "output/figure.h"
-#include "output/text.h"
 #include "output/table.h"
+#include "output/text.h"
 
-#define BASIS_COLUMN 65
+/* A longer reason is given once, below the tables. */
+#define SHORT_REASON 36
 
-struct cell {
-	char text[64];
+struct page {
+	struct table table;
+	const struct account *account;
+	LIST(const char *) notes;
 };
 
-static double number(const json_t *object, const char *key)
+static const char *words(const char *text)
 {
-	return json_figure_value(json_object_get(object, key));
+	return keep(printable(text ?: "").text);
 }
 
-static struct printable words(const json_t *object, const char *key)
+static const char *joined(const char *list, const char *item)
 {
-	return printable(record_text(object, key) ?: "");
+	return list ? keepf("%s, %s", list, item) : item;
 }
 
-static struct cell ns_cell(const char *prefix, double value)
+static const char *ns(double value)
 {
-	struct cell cell = { "?" };
-
-	if (!isnan(value))
-		snprintf(cell.text, sizeof(cell.text), "%s%s ns", prefix, figure(value).text);
-	return cell;
+	return isnan(value) ? "?" : keepf("%s ns", figure(value).text);
 }
 
-static struct cell share_cell(const json_t *entry, double value)
+static const char *share_of(const struct account *account, double value)
 {
-	double share = value / number(entry, "total");
-	struct cell cell = { "" };
+	double share = value / account->total.value;
 
-	if (isfinite(share) && !record_is_true(entry, "emulated"))
-		snprintf(cell.text, sizeof(cell.text), fabs(share) < 0.0995 ? "%.1f%%" : "%.0f%%",
-			 100 * share);
-	return cell;
+	if (!isfinite(share) || account->emulated)
+		return "";
+	return keepf("%.*f%%", fabs(share) < 0.0995, 100 * share);
 }
 
-static void print_cells(FILE *out, const char *name, const char *what, const char *cost,
-			const char *share, const char *note)
+static double cost_of(const struct line *line)
 {
-	char label[BASIS_COLUMN + 128];
-
-	snprintf(label, sizeof(label), "  %-16.32s %-20.32s %16.32s %6.16s  ", name, what, cost,
-		 share);
-	print_wrapped(out, label, BASIS_COLUMN, "%s", note);
+	return line->per_branch ? line->each : line->value;
 }
 
-static double cost_of(const json_t *line)
+/* "needs the module" or "cannot toggle" stays in the table, and the detail becomes a note. */
+static const char *brief_reason(struct page *page, const char *reason)
 {
-	return json_object_get(line, "each") ? number(line, "each") : number(line, "value");
+	size_t number = 0, head = strcspn(reason, ":,");
+
+	if (!reason[head] || strlen(reason) <= SHORT_REASON)
+		return reason;
+	while (number < page->notes.count && !same(page->notes.items[number], reason))
+		number++;
+	if (number == page->notes.count && list_add(page->notes, reason))
+		return reason;
+	return keepf("%.*s [%zu]", (int)head, reason, number + 1);
 }
 
-static void print_priced(FILE *out, const json_t *entry, const json_t *line)
+static const char *basis_of(const struct line *line)
 {
-	bool resolved = !json_is_false(json_object_get(line, "resolved"));
-	const char *prefix = record_is_true(line, "lower_bound") ? ">= " : "";
-	bool marginal = record_is(line, "basis", "module") && record_is(line, "method", "marginal");
-	char note[128];
+	bool marginal = line->basis == BASIS_MODULE && line->method == METHOD_MARGINAL;
 
-	snprintf(note, sizeof(note), "%.32s%s%s%s",
-		 record_is(line, "basis", "ring3") ? "ring 3" : words(line, "basis").text,
-		 marginal ? ", marginal" : "",
-		 record_is_true(line, "disturbed") ? ", disturbed" : "",
-		 record_is_true(line, "rescaled") ? ", via cycles" : "");
-	print_cells(out, words(line, "mitigation").text, words(line, "what").text,
-		    resolved ? ns_cell(prefix, cost_of(line)).text : "below resolution",
-		    resolved ? share_cell(entry, number(line, "value")).text : "", note);
+	return keepf("%s%s%s%s",
+		     line->basis == BASIS_RING3 ? "ring 3" : words(basis_names[line->basis]),
+		     marginal ? ", marginal" : "", line->disturbed.on ? ", disturbed" : "",
+		     line->rescaled ? ", via cycles" : "");
 }
 
-/* A long reason is given once, below the tables. */
-static size_t note_number(json_t *notes, json_t *reason)
+static void add_line(struct page *page, const struct line *line)
 {
-	json_t *note;
-	size_t index;
+	const char *name = keepf("%s\t%s", words(line->mitigation), words(line->what));
 
-	json_array_foreach(notes, index, note) {
-		if (json_equal(note, reason))
-			return index + 1;
+	if (isnan(cost_of(line)))
+		table_add(&page->table, "%s\t%s\t\t%s", name, line->count == 0 ? "-" : "?",
+			  brief_reason(page, words(line->reason.text)));
+	else if (line->resolved.known && !line->resolved.on)
+		table_add(&page->table, "%s\tbelow resolution\t\t%s", name, basis_of(line));
+	else
+		table_add(&page->table, "%s\t%s%s\t%s\t%s", name, line->lower_bound ? ">= " : "",
+			  ns(cost_of(line)), share_of(page->account, line->value), basis_of(line));
+}
+
+static void add_rest(struct page *page)
+{
+	const char *holds = NULL;
+	double rest = page->account->rest.value;
+
+	list_for_each(line, page->account->lines) {
+		if (line->active && isnan(line->value) && line->count != 0)
+			holds = joined(holds, words(line->mitigation));
 	}
-	json_array_append(notes, reason);
-	return index + 1;
+	holds = holds ? keepf("%s and the work itself", holds) : "the work itself";
+	table_add(&page->table, "rest\t\t%s\t%s\t%s", ns(rest), share_of(page->account, rest),
+		  rest < 0 ? "the lines exceed the total" : holds);
 }
 
-static void print_line(FILE *out, const json_t *entry, const json_t *line, json_t *notes)
-{
-	struct printable reason = words(line, "reason");
-	/* "needs the module" or "cannot toggle" stays in the table; the detail becomes a note. */
-	char *cut = reason.text + strcspn(reason.text, ":,");
-
-	if (!isnan(cost_of(line))) {
-		print_priced(out, entry, line);
-		return;
-	}
-	if (*cut && strlen(reason.text) > 36)
-		snprintf(cut, reason.text + sizeof(reason.text) - cut, " [%zu]",
-			 note_number(notes, json_object_get(line, "reason")));
-	print_cells(out, words(line, "mitigation").text, words(line, "what").text,
-		    number(line, "count") == 0 ? "-" : "?", "", reason.text);
-}
-
-static void append_name(char *list, size_t bytes, const char *name)
-{
-	size_t used = strlen(list);
-
-	snprintf(list + used, bytes - used, "%s%.32s", used ? ", " : "", name);
-}
-
-static void print_rest(FILE *out, const json_t *entry)
-{
-	char names[512] = "", note[600];
-	double rest = number(entry, "rest");
-	json_t *line;
-	size_t index;
-
-	json_array_foreach(json_object_get(entry, "lines"), index, line) {
-		if (record_is_true(line, "active") && isnan(number(line, "value")) &&
-		    number(line, "count") != 0)
-			append_name(names, sizeof(names), words(line, "mitigation").text);
-	}
-	snprintf(note, sizeof(note), "%s%s", names,
-		 names[0] ? " and the work itself" : "the work itself");
-	print_cells(out, "rest", "", ns_cell("", rest).text, share_cell(entry, rest).text,
-		    rest < 0 ? "the lines exceed the total" : note);
-}
-
-static void print_halves(FILE *out, const json_t *halves)
-{
-	if (!isnan(number(halves, "entry")) || !isnan(number(halves, "exit")))
-		fprintf(out, "  Halves of the module's ioctl:    entry %s, exit %s\n",
-			ns_cell("", number(halves, "entry")).text,
-			ns_cell("", number(halves, "exit")).text);
-	if (!isnan(number(halves, "entry_traced")) || !isnan(number(halves, "exit_traced")))
-		fprintf(out, "  Halves of a traced getppid:      entry %s, exit %s\n",
-			ns_cell("", number(halves, "entry_traced")).text,
-			ns_cell("", number(halves, "exit_traced")).text);
-	fprintf(out, "  They are no part of the total, and include: stamp %s, ioctl dispatch %s\n",
-		ns_cell("", number(halves, "stamp")).text,
-		ns_cell("", number(halves, "dispatch")).text);
-}
-
-static void print_title(FILE *out, const json_t *entry)
-{
-	struct printable title = words(entry, "event");
-
-	for (enum event event = 0; event < EVENT_COUNT; event++) {
-		if (record_is(entry, "event", events[event].name))
-			title = printable(events[event].title);
-	}
-	fprintf(out, "\n%s", title.text);
-	if (!record_is(entry, "arm", "default"))
-		fprintf(out, " in arm %s", words(entry, "arm").text);
-	fprintf(out, ": %s", ns_cell("", number(entry, "total")).text);
-	if (!isnan(number(entry, "low")))
-		fprintf(out, " [%s, %s]", figure(number(entry, "low")).text,
-			figure(number(entry, "high")).text);
-	if (record_is_true(entry, "emulated"))
-		fputs(" (emulated: these times mean nothing)", out);
-	else if (record_is_true(entry, "disturbed"))
-		fputs(" (disturbed)", out);
-	fputc('\n', out);
-}
-
-static void print_would_add(FILE *out, const json_t *entry, json_t *notes)
+static void add_would_add(struct page *page)
 {
 	bool any = false;
-	json_t *line;
-	size_t index;
 
-	json_array_foreach(json_object_get(entry, "lines"), index, line) {
+	list_for_each(line, page->account->lines) {
 		/* An arm that was asked for owes an answer, even without a figure. */
-		bool asked = !strncmp(words(line, "reason").text, "arm ", strlen("arm "));
-
-		if (record_is_true(line, "active") || (isnan(cost_of(line)) && !asked))
+		if (line->active ||
+		    (isnan(cost_of(line)) && line->reason.code != REASON_ARM_NO_FIGURE))
 			continue;
 		if (!any)
-			fputs("  Off here, and would add:\n", out);
+			table_span(&page->table, 2, "Off here, and would add:");
 		any = true;
-		print_line(out, entry, line, notes);
+		add_line(page, line);
 	}
 }
 
-static void print_entry(FILE *out, const json_t *entry, json_t *notes)
+static void add_halves(struct table *table, const struct halves *halves)
 {
-	char unknown[512] = "";
-	json_t *item;
-	size_t index;
-
-	print_title(out, entry);
-	print_cells(out, "mitigation", "runs",
-		    record_is_true(entry, "emulated") ? "emulated" : "cost", "share", "basis");
-	json_array_foreach(json_object_get(entry, "lines"), index, item) {
-		if (record_is_true(item, "active"))
-			print_line(out, entry, item, notes);
-	}
-	print_rest(out, entry);
-	if (record_is(entry, "arm", "default"))
-		print_would_add(out, entry, notes);
-	json_array_foreach(json_object_get(entry, "unknown"), index, item)
-		append_name(unknown, sizeof(unknown), printable(json_string_value(item)).text);
-	if (unknown[0])
-		print_wrapped(out, "", 2, "Not known to be on or off (see 'spectoll status'): %s",
-			      unknown);
-	if (json_object_get(entry, "halves"))
-		print_halves(out, json_object_get(entry, "halves"));
+	if (!isnan(halves->entry) || !isnan(halves->exit))
+		table_span(table, 2, "Halves of the module's ioctl: entry %s, exit %s",
+			   ns(halves->entry), ns(halves->exit));
+	if (!isnan(halves->entry_traced) || !isnan(halves->exit_traced))
+		table_span(table, 2, "Halves of a traced getppid: entry %s, exit %s",
+			   ns(halves->entry_traced), ns(halves->exit_traced));
+	table_span(table, 2,
+		   "They are no part of the total, and include: stamp %s, ioctl dispatch %s",
+		   ns(halves->stamp), ns(halves->dispatch));
 }
 
-static void print_omissions(FILE *out, const json_t *breakdown)
+static const char *title_of(const struct account *account)
 {
-	json_t *omitted = json_object(), *entry, *line, *what;
-	char list[1024] = "";
-	const char *name;
-	size_t i, j;
+	const char *title = words(account->event);
 
-	json_array_foreach(breakdown, i, entry) {
-		json_array_foreach(json_object_get(entry, "lines"), j, line) {
-			if (record_text(line, "omits"))
-				json_object_set(omitted, words(line, "mitigation").text,
-						json_object_get(line, "omits"));
+	for (enum event event = 0; event < EVENT_COUNT; event++) {
+		if (same(account->event, events[event].name))
+			title = events[event].title;
+	}
+	if (!same(account->arm, "default"))
+		title = keepf("%s in arm %s", title, words(account->arm));
+	title = keepf("%s: %s", title, ns(account->total.value));
+	if (!isnan(account->total.low))
+		title = keepf("%s [%s, %s]", title, figure(account->total.low).text,
+			      figure(account->total.high).text);
+	if (account->emulated)
+		return keepf("%s (emulated: these times mean nothing)", title);
+	return account->disturbed ? keepf("%s (disturbed)", title) : title;
+}
+
+static void print_account(struct page *page, const struct account *account, FILE *out)
+{
+	const char *unknown = NULL;
+
+	page->account = account;
+	fputc('\n', out);
+	table_span(&page->table, 0, "%s", title_of(account));
+	table_add(&page->table, "mitigation\truns\t%s\tshare\tbasis",
+		  account->emulated ? "emulated" : "cost");
+	list_for_each(line, account->lines) {
+		if (line->active)
+			add_line(page, line);
+	}
+	add_rest(page);
+	if (same(account->arm, "default"))
+		add_would_add(page);
+	list_for_each(name, account->unknown)
+		unknown = joined(unknown, words(*name));
+	if (unknown)
+		table_span(&page->table, 2, "Not known to be on or off (see 'spectoll status'): %s",
+			   unknown);
+	if (account->halves)
+		add_halves(&page->table, account->halves);
+	table_print(&page->table, out);
+}
+
+static void print_omissions(const struct result *result, FILE *out)
+{
+	const char *list = NULL;
+
+	list_for_each(account, result->breakdown) {
+		list_for_each(line, account->lines) {
+			const char *name = keepf("(%s)", words(line->mitigation));
+
+			if (line->omits && !strstr(list ?: "", name) && strlen(list ?: "") < 1000)
+				list = joined(list, keepf("%s %s", words(line->omits), name));
 		}
-	}
-	json_object_foreach(omitted, name, what) {
-		size_t used = strlen(list);
-
-		snprintf(list + used, sizeof(list) - used, "%s%.64s (%.32s)",
-			 used ? ", " : " They omit ", printable(json_string_value(what)).text,
-			 name);
 	}
 	fputc('\n', out);
 	print_wrapped(out, "", 0,
 		      "The lines are direct costs, not what a reboot without the mitigation would "
-		      "save.%s%s",
-		      list, list[0] ? "." : "");
-	json_decref(omitted);
+		      "save.%s",
+		      list ? keepf(" They omit %s.", list) : "");
 }
 
 static void print_breakdown(const struct result *result, FILE *out)
 {
-	json_t *notes, *item;
-	size_t index;
+	struct page page = { .table = { .columns = "llrrw", .indent = 2 } };
 
-	if (!json_array_size(result->breakdown))
+	if (!result->breakdown.count)
 		return;
-	notes = json_array();
-	json_array_foreach(result->breakdown, index, item) {
+	list_for_each(account, result->breakdown) {
 		/* The default arm's table shows the toggles, and no other line differs. */
-		if (!arm_is_toggle(record_text(item, "arm") ?: ""))
-			print_entry(out, item, notes);
+		if (!arm_is_toggle(account->arm ?: ""))
+			print_account(&page, account, out);
 	}
-	print_omissions(out, result->breakdown);
-	json_array_foreach(notes, index, item) {
-		char label[32];
+	print_omissions(result, out);
+	for (size_t i = 0; i < page.notes.count; i++) {
+		const char *label = keepf("  [%zu] ", i + 1);
 
-		snprintf(label, sizeof(label), "  [%zu] ", index + 1);
-		print_wrapped(out, label, strlen(label), "%s",
-			      printable(json_string_value(item)).text);
+		print_wrapped(out, label, strlen(label), "%s", page.notes.items[i]);
 	}
-	json_decref(notes);
+	free(page.notes.items);
 }
 
 static const struct section breakdown_section = { .order = 60, .print = print_breakdown };

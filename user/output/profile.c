@@ -1,216 +1,177 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The text format's section for a profile: the events, their direct cost, and what comes on top. */
 #include <math.h>
-#include <string.h>
 
-#include "base/array.h"
-#include "machine/record.h"
 #include "output/figure.h"
+#include "output/table.h"
 #include "output/text.h"
 
 #define TOP_CALLS_SHOWN 5
 
-static const struct {
-	const char *key, *name;
-} event_names[] = {
-	{ "syscalls", "system calls" },
-	{ "context_switches", "context switches" },
-	{ "address_space_switches", "  to another address space" },
-	{ "same_space_switches", "  to a thread, or idle and back" },
-	{ "page_faults", "page faults" },
-	{ "interrupts", "interrupts" },
-};
-
-static double number_at(const json_t *object, const char *key)
+static const char *percent(double fraction)
 {
-	return json_figure_value(json_object_get(object, key));
-}
-
-static struct printable text_at(const json_t *object, const char *key)
-{
-	return printable(record_text(object, key));
-}
-
-static struct figure percent(double fraction)
-{
-	struct figure text = { "?" };
-
 	if (fraction != 0 && fabs(fraction) < 0.0001)
-		strcpy(text.text, "<0.01%");
-	else if (!isnan(fraction))
-		snprintf(text.text, sizeof(text.text), "%.*f%%", fabs(fraction) < 0.01 ? 2 : 1,
-			 fraction * 100);
-	return text;
+		return "<0.01%";
+	return isnan(fraction) ? "?" :
+				 keepf("%.*f%%", fabs(fraction) < 0.01 ? 2 : 1, fraction * 100);
 }
 
-static struct figure duration(double seconds)
+static const char *duration(double seconds)
 {
-	struct figure text;
-
-	snprintf(text.text, sizeof(text.text), "%.32s %s",
-		 figure(seconds < 1 ? seconds * 1e3 : seconds).text, seconds < 1 ? "ms" : "s");
-	return text;
+	return keepf("%s %s", figure(seconds < 1 ? seconds * 1e3 : seconds).text,
+		     seconds < 1 ? "ms" : "s");
 }
 
-static void print_target(const json_t *profile, FILE *out)
+static void print_target(const struct profile *profile, FILE *out)
 {
-	const json_t *target = json_object_get(profile, "target");
-	json_t *word;
-	size_t index;
+	const struct workload *target = &profile->target;
 
 	fputs("\nProfile of", out);
-	json_array_foreach(json_object_get(target, "command"), index, word)
-		fprintf(out, " %s", printable(json_string_value(word)).text);
-	if (json_object_get(target, "pid"))
-		fprintf(out, " process %.0f and its descendants", number_at(target, "pid"));
-	if (json_object_get(target, "cgroup"))
-		fprintf(out, " cgroup %s", text_at(target, "cgroup").text);
-	fprintf(out, ": %s of CPU time in %s\n", duration(number_at(profile, "cpu_seconds")).text,
-		duration(number_at(profile, "wall_seconds")).text);
+	list_for_each(word, target->command)
+		fprintf(out, " %s", printable(*word).text);
+	if (!isnan(target->pid))
+		fprintf(out, " process %.0f and its descendants", target->pid);
+	if (target->cgroup)
+		fprintf(out, " cgroup %s", printable(target->cgroup).text);
+	fprintf(out, ": %s of CPU time in %s\n", duration(profile->cpu_seconds),
+		duration(profile->wall_seconds));
 }
 
-static void print_calls(const json_t *calls, double total, FILE *out)
+static void add_event(struct table *table, const struct profile *profile, const char *name,
+		      double count, const char *note)
 {
-	json_t *call;
-	size_t index;
+	bool has_rate = !isnan(count) && profile->cpu_seconds > 0;
 
-	if (record_is(calls, "method", "sampled"))
-		fprintf(out, "   [%.0f, %.0f], from %s of the CPU time", number_at(calls, "low"),
-			number_at(calls, "high"), percent(number_at(calls, "traced_share")).text);
-	else if (number_at(calls, "missed") > 0)
-		fprintf(out, "   up to %.0f more were missed", number_at(calls, "missed"));
-	else if (calls)
-		fputs("   all counted", out);
-	json_array_foreach(json_object_get(calls, "top"), index, call) {
-		if (index < TOP_CALLS_SHOWN)
-			fprintf(out, "\n    %-29s %12.0f %8s of them", text_at(call, "name").text,
-				number_at(call, "count"),
-				percent(number_at(call, "count") / total).text);
+	table_add(table, "%s\t%s\t%s\t%s", name, isnan(count) ? "?" : keepf("%.0f", count),
+		  has_rate ? keepf("%.0f", count / profile->cpu_seconds) : "", note);
+}
+
+static const char *how_counted(const struct call_counting *calls)
+{
+	if (calls->sampled)
+		return keepf("[%.0f, %.0f], from %s of the CPU time", calls->low, calls->high,
+			     percent(calls->traced_share));
+	return calls->missed > 0 ? keepf("up to %.0f more were missed", calls->missed) :
+				   "all counted";
+}
+
+static void print_events(const struct profile *profile, FILE *out)
+{
+	struct table table = { .columns = "lrrw", .indent = 2 };
+	const struct event_totals *events = &profile->events;
+	const struct call_counting *calls = profile->syscalls;
+
+	table_add(&table, "event\tcount\tper CPU second");
+	add_event(&table, profile, "system calls", events->syscalls,
+		  calls ? how_counted(calls) : "");
+	for (size_t i = 0; calls && i < calls->top.count && i < TOP_CALLS_SHOWN; i++) {
+		const struct named_call *call = &calls->top.items[i];
+
+		table_add(&table, "  %s\t%.0f\t%s of them", printable(call->name).text, call->count,
+			  percent(call->count / events->syscalls));
 	}
+	add_event(&table, profile, "context switches", events->context_switches, "");
+	add_event(&table, profile, "  to another address space", events->address_space_switches,
+		  "");
+	add_event(&table, profile, "  to a thread, or idle and back", events->same_space_switches,
+		  "");
+	add_event(&table, profile, "page faults", events->page_faults, "");
+	add_event(&table, profile, "interrupts", events->interrupts, "");
+	if (profile->missing)
+		table_span(&table, 2, "? was not counted: %s", printable(profile->missing).text);
+	if (profile->source == SOURCE_RUSAGE)
+		table_span(
+			&table, 2,
+			"Counts are from getrusage, which omits children that nobody waited for.");
+	if (profile->source == SOURCE_PROC)
+		table_span(&table, 2,
+			   "Counts are from polling /proc, which misses a task's last 0.1 s.");
+	table_print(&table, out);
 }
 
-static void print_events(const json_t *profile, FILE *out)
+static void print_total(const struct profile *profile, FILE *out)
 {
-	const json_t *events = json_object_get(profile, "events");
-	double cpu_seconds = number_at(profile, "cpu_seconds");
+	const struct estimate *total = &profile->direct_cost;
+	bool partial = profile->unpriced.count && profile->impact != IMPACT_MEASURABLE;
 
-	fprintf(out, "  %-31s %12s %16s\n", "event", "count", "per CPU second");
-	for (size_t i = 0; i < ARRAY_SIZE(event_names); i++) {
-		double count = number_at(events, event_names[i].key);
-
-		fprintf(out, "  %-31s", event_names[i].name);
-		if (isnan(count))
-			fprintf(out, " %12s", "?");
-		else if (cpu_seconds > 0)
-			fprintf(out, " %12.0f %16.0f", count, count / cpu_seconds);
-		else
-			fprintf(out, " %12.0f", count);
-		if (!strcmp(event_names[i].key, "syscalls"))
-			print_calls(json_object_get(profile, "syscalls"), count, out);
-		fputc('\n', out);
-	}
-	if (record_text(profile, "missing"))
-		fprintf(out, "  ? was not counted: %s\n", text_at(profile, "missing").text);
-	if (record_is(profile, "source", "rusage"))
-		fputs("  Counts are from getrusage, which omits children that nobody waited for.\n",
-		      out);
-	if (record_is(profile, "source", "proc"))
-		fputs("  Counts are from polling /proc, which misses a task's last 0.1 s.\n", out);
-}
-
-static void print_total(const json_t *profile, FILE *out)
-{
-	const json_t *costs = json_object_get(profile, "costs");
-	double total = number_at(profile, "direct_cost");
-
-	if (isnan(total)) {
+	if (isnan(total->value)) {
 		fprintf(out, "\nDirect cost of the mitigations: unknown (%s)\n",
-			printable(record_text(costs, "reason") ?: "system calls were not counted")
+			printable(profile->costs.reason.text ?: "system calls were not counted")
 				.text);
 		return;
 	}
 	fprintf(out, "\nDirect cost of the mitigations, predicted: %s of CPU time [%s, %s]\n",
-		percent(total).text, percent(number_at(profile, "direct_cost_low")).text,
-		percent(number_at(profile, "direct_cost_high")).text);
-	fprintf(out, "Impact class: %s%s\n", text_at(profile, "class").text,
-		json_array_size(json_object_get(profile, "unpriced")) &&
-				!record_is(profile, "class", "measurable") ?
-			", by what could be priced" :
-			"");
+		percent(total->value), percent(total->low), percent(total->high));
+	fprintf(out, "Impact class: %s%s\n", printable(impact_names[profile->impact]).text,
+		partial ? ", by what could be priced" : "");
 }
 
-static void print_line(const json_t *line, FILE *out)
+static void print_costs(const struct profile *profile, FILE *out)
 {
-	fprintf(out, "  %-18s %8s   %s%s%s\n", text_at(line, "name").text,
-		percent(number_at(line, "share")).text,
-		record_is(line, "basis", "ring3") ? "ring 3" : text_at(line, "basis").text,
-		json_is_true(json_object_get(line, "lower_bound")) ? "; a lower bound" : "",
-		json_is_true(json_object_get(line, "disturbed")) ? "; DISTURBED" : "");
-}
-
-static void print_costs(const json_t *profile, FILE *out)
-{
-	const json_t *costs = json_object_get(profile, "costs");
-	json_t *item;
-	size_t index;
+	struct table table = { .columns = "lrw", .indent = 2 };
+	const struct cost_origin *costs = &profile->costs;
 
 	print_total(profile, out);
-	if (record_text(costs, "reason"))
+	if (costs->reason.text)
 		return;
-	fprintf(out, "  %-18s %8s   %s\n", "mitigation", "share", "basis");
-	json_array_foreach(json_object_get(profile, "lines"), index, item)
-		print_line(item, out);
-	json_array_foreach(json_object_get(profile, "unpriced"), index, item)
-		fprintf(out, "  %-18s %8s   %s\n", text_at(item, "name").text, "?",
-			text_at(item, "reason").text);
-	if (record_text(costs, "file"))
-		fprintf(out,
-			"  Costs are from %s (%s, Linux %s);\n  the CPU time is this machine's.\n",
-			text_at(costs, "file").text, text_at(costs, "cpu").text,
-			text_at(costs, "kernel").text);
-	fputs("  On top come the lines marked ?, the refill of TLBs, caches and predictors after "
-	      "each\n"
-	      "  flush, and prediction lost while a control is set. 'spectoll app' measures an "
-	      "arm.\n",
-	      out);
+	table_add(&table, "mitigation\tshare\tbasis");
+	list_for_each(line, profile->lines)
+		table_add(&table, "%s\t%s\t%s%s%s", printable(line->name).text,
+			  percent(line->share.value),
+			  line->basis == BASIS_RING3 ? "ring 3" :
+						       printable(basis_names[line->basis]).text,
+			  line->lower_bound ? "; a lower bound" : "",
+			  line->disturbed ? "; DISTURBED" : "");
+	list_for_each(item, profile->unpriced)
+		table_add(&table, "%s\t?\t%s", printable(item->name).text,
+			  printable(item->reason.text).text);
+	if (costs->file)
+		table_span(&table, 2,
+			   "Costs are from %s (%s, Linux %s); the CPU time is this machine's.",
+			   printable(costs->file).text, printable(costs->cpu).text,
+			   printable(costs->kernel).text);
+	table_span(
+		&table, 2,
+		"On top come the lines marked ?, the refill of TLBs, caches and predictors after "
+		"each flush, and prediction lost while a control is set. 'spectoll app' measures "
+		"an arm.");
+	table_print(&table, out);
 }
 
-static void print_prediction(const json_t *prediction, const json_t *refill, FILE *out)
+static void print_prediction(const struct prediction *prediction, const struct refill *refill,
+			     FILE *out)
 {
+	struct table table = { .columns = "lw", .indent = 2 };
+
 	fprintf(out, "\nThe %s arm would add, predicted, as a share of CPU time:\n",
-		text_at(prediction, "arm").text);
-	if (!isnan(number_at(prediction, "direct_cost")))
-		fprintf(out, "  the flushes alone   %s\n",
-			percent(number_at(prediction, "direct_cost")).text);
+		printable(prediction->arm).text);
+	table_add(&table, "the flushes alone\t%s%s", percent(prediction->direct_cost),
+		  isnan(prediction->direct_cost) ?
+			  " (the costs have no figure for a switch in that arm)" :
+			  "");
+	if (!refill || isnan(prediction->low))
+		table_add(&table, "with their refill\t? (%s)",
+			  printable(refill ? refill->reason.text : "needs --refill").text);
 	else
-		fputs("  the flushes alone   ? (the costs have no figure for a switch in that "
-		      "arm)\n",
-		      out);
-	fputs("  with their refill   ", out);
-	if (isnan(number_at(prediction, "low")))
-		fprintf(out, "? (%s)\n",
-			printable(refill ? record_text(refill, "reason") : "needs --refill").text);
-	else
-		fprintf(out, "%s to %s: %s to %s ns a flush, from %.0f sampled\n",
-			percent(number_at(prediction, "low")).text,
-			percent(number_at(prediction, "high")).text,
-			figure(number_at(refill, "low_ns")).text,
-			figure(number_at(refill, "high_ns")).text, number_at(refill, "flushes"));
+		table_add(&table,
+			  "with their refill\t%s to %s: %s to %s ns a flush, from %.0f sampled",
+			  percent(prediction->low), percent(prediction->high),
+			  figure(refill->low_ns).text, figure(refill->high_ns).text,
+			  refill->flushes);
+	table_print(&table, out);
 }
 
 static void print_profile(const struct result *result, FILE *out)
 {
-	const json_t *profile = json_object_get(result->more, "profile");
-	json_t *prediction;
-	size_t index;
+	const struct profile *profile = result->profile;
 
-	if (!json_is_object(profile))
+	if (!profile)
 		return;
 	print_target(profile, out);
 	print_events(profile, out);
 	print_costs(profile, out);
-	json_array_foreach(json_object_get(profile, "predictions"), index, prediction)
-		print_prediction(prediction, json_object_get(profile, "refill"), out);
+	list_for_each(prediction, profile->predictions)
+		print_prediction(prediction, profile->refill, out);
 }
 
 static const struct section profile_section = { 70, print_profile };

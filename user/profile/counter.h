@@ -3,7 +3,6 @@
 #ifndef SPECTOLL_PROFILE_COUNTER_H
 #define SPECTOLL_PROFILE_COUNTER_H
 
-#include <jansson.h>
 #include <sys/resource.h>
 
 #include "machine/machine.h"
@@ -14,8 +13,8 @@ struct counter {
 	int (*start)(struct counter *counter, const struct target *target);
 	/* Is called again after *wait_ns. */
 	int (*step)(struct counter *counter, double *wait_ns);
-	/* Adds its keys to the profile. The usage is that of a command that has been reaped. */
-	int (*stop)(struct counter *counter, const struct rusage *usage, json_t *profile);
+	/* Fills in what it counted. The usage is that of a command that has been reaped. */
+	int (*stop)(struct counter *counter, const struct rusage *usage, struct profile *profile);
 	void (*free)(struct counter *counter);
 	/* Set where a late step costs the workload. Makes the next one safe to put off. */
 	int (*rest)(struct counter *counter);
@@ -25,8 +24,5 @@ int counter_open_bpf(const struct profile_request *request, const struct machine
 		     struct counter **counter);
 /* The reason is why BPF could not be used. */
 int counter_open_fallback(const char *reason, struct counter **counter);
-
-/* A whole number, or null for NAN. */
-json_t *json_count(double count);
 
 #endif

@@ -23,7 +23,7 @@ struct bpf_counter {
 	struct tracer *tracer;
 	struct sampler sampler;
 	struct intruders intruders;
-	json_t *no_refill; /* why it cannot be measured */
+	const char *no_refill; /* why it cannot be measured */
 	bool exact;
 };
 
@@ -72,10 +72,10 @@ static int rest(struct counter *counter)
 }
 
 /* The calls that were not seen are shared out as those in the windows were. */
-static json_t *top_calls(const struct tracer *tracer, double total)
+static int add_top_calls(const struct tracer *tracer, double total, struct call_counting *calls)
 {
 	double counts[SYSCALL_SLOTS], sampled[SYSCALL_SLOTS], counted_sum = 0, sampled_sum = 0;
-	json_t *top = json_array();
+	int err = 0;
 
 	for (int number = 0; number < SYSCALL_SLOTS; number++) {
 		sampled[number] = tracer_calls_of(tracer, number, true);
@@ -89,87 +89,97 @@ static json_t *top_calls(const struct tracer *tracer, double total)
 
 		counts[number] += (total - counted_sum) * share;
 	}
-	while (json_array_size(top) < TOP_CALLS) {
+	while (!err && calls->top.count < TOP_CALLS) {
 		int best = 0;
 
 		for (int number = 0; number < SYSCALL_SLOTS; number++)
 			best = counts[number] > counts[best] ? number : best;
-		if (counts[best] < 0.5 ||
-		    json_array_append_new(top, json_pack("{so so}", "name",
-							 call_names[best] ?
-								 json_string(call_names[best]) :
-								 json_sprintf("syscall_%d", best),
-							 "count", json_count(counts[best]))))
+		if (counts[best] < 0.5)
 			break;
+		err = list_add(calls->top,
+			       (struct named_call){
+				       .name = call_names[best] ?: keepf("syscall_%d", best),
+				       .count = round(counts[best]),
+			       });
 		counts[best] = 0;
 	}
-	return top;
+	return err;
 }
 
-static json_t *calls_record(const struct bpf_counter *self, const struct call_estimate *estimate)
+static int record_calls(const struct bpf_counter *self, const struct call_estimate *estimate,
+			struct profile *profile)
 {
 	const struct call_samples *samples = &self->sampler.samples;
 	double counted = samples->traced.calls, missed = samples->traced.missed;
 	double cpu_ns = samples->traced.cpu_ns + samples->untraced_cpu_ns;
 
-	return json_pack("{ss so so so so sI sf sf sf so}", "method",
-			 samples->untraced_cpu_ns > 0 ? "sampled" : "exact", "low",
-			 json_count(counted + estimate->untraced.low), "high",
-			 json_count(counted + estimate->untraced.high + missed), "counted",
-			 json_count(counted), "missed", json_count(missed), "windows",
-			 (json_int_t)samples->window_count, "traced_share",
-			 cpu_ns > 0 ? samples->traced.cpu_ns / cpu_ns : 1.0, "tracing_ns",
-			 estimate->cost_ns, "delay_shown", estimate->shown, "top",
-			 top_calls(self->tracer, counted + estimate->untraced.value));
+	profile->events.syscalls = round(counted + estimate->untraced.value);
+	profile->syscalls = codec_new(&call_counting_shape);
+	if (!profile->syscalls)
+		return -ENOMEM;
+	*profile->syscalls = (struct call_counting){
+		.sampled = samples->untraced_cpu_ns > 0,
+		.low = round(counted + estimate->untraced.low),
+		.high = round(counted + estimate->untraced.high + missed),
+		.counted = counted,
+		.missed = missed,
+		.windows = samples->window_count,
+		.traced_share = cpu_ns > 0 ? samples->traced.cpu_ns / cpu_ns : 1.0,
+		.tracing_ns = estimate->cost_ns,
+		.delay_shown = estimate->shown,
+	};
+	return add_top_calls(self->tracer, counted + estimate->untraced.value, profile->syscalls);
 }
 
-static json_t *events_record(const struct reading *total, double calls)
+static void record_events(const double *seen, struct profile *profile)
 {
-	const double *events = total->events;
-	/* A task that left its CPU before we began can have its successor counted. */
-	double exits = fmin(events[SEEN_SPACE_EXIT], events[SEEN_SWITCH]);
+	struct event_totals *events = &profile->events;
 
-	return json_pack("{so so so so so so so so}", "syscalls", json_count(calls),
-			 "context_switches", json_count(events[SEEN_SWITCH]),
-			 "address_space_switches", json_count(exits), "same_space_switches",
-			 json_count(events[SEEN_SWITCH] - exits), "address_space_entries",
-			 json_count(events[SEEN_SPACE_ENTRY]), "page_faults",
-			 json_count(events[SEEN_USER_FAULT] + events[SEEN_KERNEL_FAULT]),
-			 "kernel_page_faults", json_count(events[SEEN_KERNEL_FAULT]), "interrupts",
-			 json_count(events[SEEN_INTERRUPT]));
+	events->context_switches = seen[SEEN_SWITCH];
+	/* A task that left its CPU before we began can have its successor counted. */
+	events->address_space_switches = fmin(seen[SEEN_SPACE_EXIT], seen[SEEN_SWITCH]);
+	events->same_space_switches = seen[SEEN_SWITCH] - events->address_space_switches;
+	events->address_space_entries = seen[SEEN_SPACE_ENTRY];
+	events->page_faults = seen[SEEN_USER_FAULT] + seen[SEEN_KERNEL_FAULT];
+	events->kernel_page_faults = seen[SEEN_KERNEL_FAULT];
+	events->interrupts = seen[SEEN_INTERRUPT];
+	if (isnan(seen[SEEN_INTERRUPT] + seen[SEEN_USER_FAULT]))
+		profile->missing = "this kernel lacks the tracepoints";
 }
 
-static int stop(struct counter *counter, const struct rusage *usage, json_t *profile)
+static int record_refill(const struct bpf_counter *self, double cpu_ns, struct profile *profile)
+{
+	profile->refill = codec_new(&refill_shape);
+	if (!profile->refill)
+		return -ENOMEM;
+	if (!self->no_refill)
+		return refill_record(self->tracer, cpu_ns, profile->refill);
+	profile->refill->reason = (struct reason){ REASON_UNAVAILABLE, self->no_refill };
+	return 0;
+}
+
+static int stop(struct counter *counter, const struct rusage *usage, struct profile *profile)
 {
 	struct bpf_counter *self = (struct bpf_counter *)counter;
-	const struct call_samples *samples = &self->sampler.samples;
-	bool intruded = self->intruders.flusher;
+	bool wants_refill = self->intruders.flusher || self->no_refill;
 	struct call_estimate estimate;
-	json_t *refill = NULL, *keys;
 	struct reading total;
 	int err;
 
 	(void)usage;
 	sampler_stop(&self->sampler, &total);
 	intruders_stop(&self->intruders);
-	err = estimate_calls(samples, &estimate);
-	if (!err && intruded)
-		err = refill_record(self->tracer, total.cpu_ns, &refill);
-	if (err) {
-		json_decref(refill);
+	err = estimate_calls(&self->sampler.samples, &estimate);
+	if (!err && wants_refill)
+		err = record_refill(self, total.cpu_ns, profile);
+	if (err)
 		return err;
-	}
-	keys = json_pack("{ss sf sf so so so* ss*}", "source", "bpf", "cpu_seconds",
-			 fmax(total.cpu_ns + total.accounted_extra_ns - estimate.tracing_ns, 0) *
-				 1e-9,
-			 "tracing_seconds", estimate.tracing_ns * 1e-9, "events",
-			 events_record(&total, samples->traced.calls + estimate.untraced.value),
-			 "syscalls", calls_record(self, &estimate), "refill",
-			 refill ?: json_incref(self->no_refill), "missing",
-			 isnan(total.events[SEEN_INTERRUPT] + total.events[SEEN_USER_FAULT]) ?
-				 "this kernel lacks the tracepoints" :
-				 NULL);
-	return json_object_update_new(profile, keys) ? fail_no_memory() : 0;
+	profile->source = SOURCE_BPF;
+	profile->cpu_seconds =
+		fmax(total.cpu_ns + total.accounted_extra_ns - estimate.tracing_ns, 0) * 1e-9;
+	profile->tracing_seconds = estimate.tracing_ns * 1e-9;
+	record_events(total.events, profile);
+	return record_calls(self, &estimate, profile);
 }
 
 static void free_counter(struct counter *counter)
@@ -179,7 +189,6 @@ static void free_counter(struct counter *counter)
 	intruders_stop(&self->intruders);
 	sampler_free(&self->sampler);
 	tracer_close(self->tracer);
-	json_decref(self->no_refill);
 	free(self);
 }
 
@@ -196,8 +205,7 @@ int counter_open_bpf(const struct profile_request *request, const struct machine
 	self->exact = request->exact;
 	err = tracer_open(&request->target, request->refill, &self->tracer);
 	if (!err && request->refill && intruders_start(&self->intruders, self->tracer, machine))
-		self->no_refill = json_pack("{sn sn so}", "low_ns", "high_ns", "reason",
-					    json_text(failure()));
+		self->no_refill = keep(failure());
 	err = err ?: tracer_attach(self->tracer);
 	if (err)
 		free_counter(&self->counter);

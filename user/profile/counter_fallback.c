@@ -30,7 +30,7 @@ struct poll {
 struct fallback {
 	struct counter counter;
 	struct target target;
-	json_t *reason;
+	const char *reason;
 	struct poll last;
 	double last_uptime_seconds;
 	double totals[FIGURE_COUNT];
@@ -139,13 +139,12 @@ static double seconds_of(struct timeval time)
 	return time.tv_sec + time.tv_usec * 1e-6;
 }
 
-static int stop(struct counter *counter, const struct rusage *usage, json_t *profile)
+static int stop(struct counter *counter, const struct rusage *usage, struct profile *profile)
 {
 	struct fallback *self = (struct fallback *)counter;
 	bool command = self->target.command;
 	double *totals = self->totals;
 	int err = command ? 0 : poll_members(self);
-	json_t *keys;
 
 	if (err)
 		return err;
@@ -155,21 +154,18 @@ static int stop(struct counter *counter, const struct rusage *usage, json_t *pro
 		totals[FAULTS] = usage ? (double)usage->ru_minflt + usage->ru_majflt : NAN;
 		totals[SWITCHES] = usage ? (double)usage->ru_nvcsw + usage->ru_nivcsw : NAN;
 	}
-	keys = json_pack("{ss so s{sn so sn sn sn so sn sn} sO}", "source",
-			 command ? "rusage" : "proc", "cpu_seconds",
-			 json_figure(totals[CPU_SECONDS]), "events", "syscalls", "context_switches",
-			 json_count(totals[SWITCHES]), "address_space_switches",
-			 "same_space_switches", "address_space_entries", "page_faults",
-			 json_count(totals[FAULTS]), "kernel_page_faults", "interrupts", "missing",
-			 self->reason);
-	return json_object_update_new(profile, keys) ? fail_no_memory() : 0;
+	profile->source = command ? SOURCE_RUSAGE : SOURCE_PROC;
+	profile->cpu_seconds = totals[CPU_SECONDS];
+	profile->events.context_switches = totals[SWITCHES];
+	profile->events.page_faults = totals[FAULTS];
+	profile->missing = self->reason;
+	return 0;
 }
 
 static void free_counter(struct counter *counter)
 {
 	struct fallback *self = (struct fallback *)counter;
 
-	json_decref(self->reason);
 	free(self->last.tasks);
 	free(self);
 }
@@ -181,7 +177,7 @@ int counter_open_fallback(const char *reason, struct counter **counter)
 	if (!self)
 		return fail_no_memory();
 	self->counter = (struct counter){ start, step, stop, free_counter, NULL };
-	self->reason = json_text(reason);
+	self->reason = keep(reason);
 	*counter = &self->counter;
 	return 0;
 }

@@ -26,11 +26,6 @@ struct watch {
 	struct rusage usage;
 };
 
-json_t *json_count(double count)
-{
-	return isfinite(count) ? json_integer(llround(count)) : json_null();
-}
-
 /* Signals are taken in turn rather than by a handler, so none can slip in before a wait. */
 static void block_signals(struct watch *watch)
 {
@@ -131,25 +126,21 @@ static int follow_promptly(struct watch *watch)
 	return err;
 }
 
-static json_t *target_record(const struct watch *watch)
+static int record_target(const struct watch *watch, struct workload *workload)
 {
 	const struct target *target = &watch->target;
-	json_t *words;
+	int err = 0;
 
-	if (target->cgroup)
-		return json_pack("{so}", "cgroup", json_text(target->cgroup));
-	if (!target->command)
-		return json_pack("{si}", "pid", target->pid);
-	words = json_array();
-	for (char **word = target->command; *word; word++)
-		json_array_append_new(words, json_text(*word));
-	return json_pack(
-		"{so so so}", "command", words, "exit_status",
-		json_count(watch->reaped && WIFEXITED(watch->status) ? WEXITSTATUS(watch->status) :
-								       NAN),
-		"signal",
-		json_count(watch->reaped && WIFSIGNALED(watch->status) ? WTERMSIG(watch->status) :
-									 NAN));
+	workload->cgroup = keep(target->cgroup);
+	if (!target->cgroup && !target->command)
+		workload->pid = target->pid;
+	for (char **word = target->command; !err && word && *word; word++)
+		err = list_add(workload->command, keep(*word));
+	if (watch->reaped && WIFEXITED(watch->status))
+		workload->exit_status = WEXITSTATUS(watch->status);
+	if (watch->reaped && WIFSIGNALED(watch->status))
+		workload->signal = WTERMSIG(watch->status);
+	return err;
 }
 
 static int begin(const struct profile_request *request, struct watch *watch)
@@ -178,7 +169,8 @@ static int begin(const struct profile_request *request, struct watch *watch)
 	return err;
 }
 
-static int count(const struct profile_request *request, struct watch *watch, json_t *profile)
+static int count(const struct profile_request *request, struct watch *watch,
+		 struct profile *profile)
 {
 	int err = begin(request, watch);
 	double start = now_seconds();
@@ -192,10 +184,10 @@ static int count(const struct profile_request *request, struct watch *watch, jso
 	err = watch->counter->rest ? follow_promptly(watch) : follow(watch);
 	if (err)
 		return err;
-	if (json_object_update_new(profile, json_pack("{so sf}", "target", target_record(watch),
-						      "wall_seconds", now_seconds() - start)))
-		return fail_no_memory();
-	return watch->counter->stop(watch->counter, watch->reaped ? &watch->usage : NULL, profile);
+	profile->wall_seconds = now_seconds() - start;
+	return record_target(watch, &profile->target) ?:
+		       watch->counter->stop(watch->counter, watch->reaped ? &watch->usage : NULL,
+					    profile);
 }
 
 static int open_counter(const struct profile_request *request, const struct machine *machine,
@@ -214,19 +206,16 @@ int profile_run(const struct profile_request *request, const struct machine *mac
 		struct result *result)
 {
 	struct watch watch = { .target = request->target };
-	json_t *profile = json_object();
 	int err;
 
-	if (!profile)
-		return fail_no_memory();
+	result->profile = codec_new(&profile_shape);
+	if (!result->profile)
+		return -ENOMEM;
 	block_signals(&watch);
 	err = open_counter(request, machine, &watch.counter, result) ?:
-		      count(request, &watch, profile);
+		      count(request, &watch, result->profile);
 	if (watch.counter)
 		watch.counter->free(watch.counter);
-	if (!err && json_object_set(result->more, "profile", profile))
-		err = fail_no_memory();
-	json_decref(profile);
 
 	interrupt_catch();
 	sigprocmask(SIG_SETMASK, &watch.old_mask, NULL);

@@ -16,7 +16,7 @@ struct profile_request {
 };
 
 /*
- * Adds "profile" to the result, not yet priced. Ctrl-C is the ordinary end for a running process
+ * Adds the profile to the result, not yet priced. Ctrl-C is the ordinary end for a running process
  * or a cgroup; any other stop signal is left for interrupted().
  */
 int profile_run(const struct profile_request *request, const struct machine *machine,

@@ -11,11 +11,9 @@
  */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/array.h"
 #include "profile/refill.h"
-#include "result/result.h"
 #include "stats/stats.h"
 
 #define MIN_SLICES 30
@@ -55,16 +53,15 @@ static bool can_be_timed(struct group groups[KIND_COUNT])
 	return stats_median(groups[FLUSHED].ns, groups[FLUSHED].count) <= MAX_SLICE_NS;
 }
 
-static void add_program(const struct program *program, bool cold, struct group groups[KIND_COUNT],
-			struct sums *sums, json_t *programs)
+static int add_program(const struct program *program, bool cold, struct group groups[KIND_COUNT],
+		       struct sums *sums, struct refill *refill)
 {
-	char name[sizeof(program->name) + 1] = "";
 	double slices = program->entries, mean_ns[KIND_COUNT];
 
 	sums->slices += slices;
 	sums->flushes += groups[FLUSHED].count;
 	if (!can_be_timed(groups))
-		return;
+		return 0;
 	sums->covered += slices;
 	for (int kind = 0; kind < KIND_COUNT; kind++) {
 		double error;
@@ -73,12 +70,15 @@ static void add_program(const struct program *program, bool cold, struct group g
 		sums->ns[kind] += slices * mean_ns[kind];
 		sums->variance[kind] += pow(slices * error, 2);
 	}
-	memcpy(name, program->name, sizeof(program->name));
-	json_array_append_new(
-		programs, json_pack("{so sb sI sf sf sf}", "name", json_text(name),
-				    "after_stranger", cold, "slices", (json_int_t)program->entries,
-				    "undisturbed_ns", mean_ns[UNDISTURBED], "control_ns",
-				    mean_ns[CONTROL], "flushed_ns", mean_ns[FLUSHED]));
+	return list_add(refill->programs,
+			(struct refill_program){
+				.name = keepf("%.*s", (int)sizeof(program->name), program->name),
+				.after_stranger = cold,
+				.slices = slices,
+				.undisturbed_ns = mean_ns[UNDISTURBED],
+				.control_ns = mean_ns[CONTROL],
+				.flushed_ns = mean_ns[FLUSHED],
+			});
 }
 
 static struct estimate flushed_less(const struct sums *sums, enum kind base)
@@ -96,27 +96,25 @@ static bool samples_are_usual(const struct sums *sums, double cpu_ns)
 	       sums->ns[CONTROL] - sums->ns[UNDISTURBED] <= MAX_INTRUSION_NS * sums->covered;
 }
 
-static json_t *conclude(const struct sums *sums, double cpu_ns, json_t *programs)
+static void conclude(const struct sums *sums, double cpu_ns, struct refill *refill)
 {
-	double coverage = sums->slices ? sums->covered / sums->slices : 0;
-	const char *reason = NULL;
-	double low = NAN, high = NAN;
-
-	if (coverage < MIN_COVERAGE) {
-		reason = "too few short slices followed a change of address space";
+	refill->flushes = sums->flushes;
+	refill->coverage = sums->slices ? sums->covered / sums->slices : 0;
+	if (refill->coverage < MIN_COVERAGE) {
+		refill->reason =
+			reason_of(REASON_FEW_ROUNDS,
+				  "too few short slices followed a change of address space");
 	} else if (!samples_are_usual(sums, cpu_ns)) {
-		reason = "the slices sampled are longer than the usual ones, as when a server "
-			 "batches";
+		refill->reason = reason_of(REASON_NOISE,
+					   "the slices sampled are longer than the usual ones, "
+					   "as when a server batches");
 	} else {
 		struct estimate least = flushed_less(sums, CONTROL);
 		struct estimate most = flushed_less(sums, UNDISTURBED);
 
-		low = fmin(least.low, most.low);
-		high = fmax(least.high, most.high);
+		refill->low_ns = fmin(least.low, most.low);
+		refill->high_ns = fmax(least.high, most.high);
 	}
-	return json_pack("{so so sI sf so ss*}", "low_ns", json_figure(low), "high_ns",
-			 json_figure(high), "flushes", (json_int_t)sums->flushes, "coverage",
-			 coverage, "programs", programs, "reason", reason);
 }
 
 static enum kind kind_of(const struct slice *slice)
@@ -126,10 +124,9 @@ static enum kind kind_of(const struct slice *slice)
 	return slice->intruder == ROLE_CONTROL ? CONTROL : UNDISTURBED;
 }
 
-int refill_record(struct tracer *tracer, double cpu_ns, json_t **record)
+int refill_record(struct tracer *tracer, double cpu_ns, struct refill *refill)
 {
 	struct group groups[PROGRAM_SLOTS][KIND_COUNT] = { 0 };
-	json_t *programs = json_array();
 	struct sums sums = { 0 };
 	struct slice slice;
 	int err = 0;
@@ -144,10 +141,12 @@ int refill_record(struct tracer *tracer, double cpu_ns, json_t **record)
 			err = -ENOMEM;
 	}
 	for (int i = 0; i < PROGRAM_SLOTS; i++) {
-		add_program(&tracer_programs(tracer)[i], i % 2, groups[i], &sums, programs);
+		err = err   ?:
+			      add_program(&tracer_programs(tracer)[i], i % 2, groups[i], &sums,
+					  refill);
 		for (int kind = 0; kind < KIND_COUNT; kind++)
 			free(groups[i][kind].ns);
 	}
-	*record = conclude(&sums, cpu_ns, programs);
-	return err ?: *record ? 0 : fail_no_memory();
+	conclude(&sums, cpu_ns, refill);
+	return err;
 }

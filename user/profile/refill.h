@@ -3,11 +3,10 @@
 #ifndef SPECTOLL_PROFILE_REFILL_H
 #define SPECTOLL_PROFILE_REFILL_H
 
-#include <jansson.h>
-
 #include "profile/tracer.h"
+#include "result/profile.h"
 
-/* Takes the tracer's slices and the workload's whole CPU time, and makes the profile's "refill". */
-int refill_record(struct tracer *tracer, double cpu_ns, json_t **record);
+/* Takes the tracer's slices and the workload's whole CPU time, and fills in the refill. */
+int refill_record(struct tracer *tracer, double cpu_ns, struct refill *refill);
 
 #endif

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* One line of a self-test. */
+/* One line of a self-test, or of the model's checks. */
 #ifndef SPECTOLL_RESULT_CHECK_H
 #define SPECTOLL_RESULT_CHECK_H
+
+#include "result/codec.h"
 
 enum check_outcome {
 	CHECK_PASSED,
@@ -12,7 +14,10 @@ enum check_outcome {
 struct check {
 	const char *name;
 	enum check_outcome outcome;
-	char detail[256];
+	const char *detail;
+	struct kept kept;
 };
+
+extern const struct shape check_shape;
 
 #endif

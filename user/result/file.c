@@ -44,10 +44,7 @@ static int take_untyped(json_t *top, struct result *result)
 		return fail(EINVAL, "\"machine\" must hold an object");
 	if (emulated && !json_is_boolean(emulated))
 		return fail(EINVAL, "\"emulated\" must be true or false");
-	if (member(top, "breakdown") && !json_is_array(member(top, "breakdown")))
-		return fail(EINVAL, "\"breakdown\" must hold a list");
 	result->machine = json_incref(member(top, "machine"));
-	result->breakdown = json_incref(member(top, "breakdown")) ?: json_array();
 	result->more = json_incref(top);
 	return 0;
 }
@@ -87,8 +84,6 @@ static struct result with_untyped(const struct result *result)
 
 	if (result->machine)
 		json_object_set(result->more, "machine", result->machine);
-	if (result->breakdown)
-		json_object_set(result->more, "breakdown", result->breakdown);
 	whole.kept.source = result->more;
 	return whole;
 }

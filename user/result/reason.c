@@ -13,6 +13,16 @@ const char *const reason_code_names[REASON_CODES] = {
 	[REASON_DRIFT] = "drift",
 	[REASON_CLOCK_SOURCE] = "clock_source",
 	[REASON_ENDED_EARLY] = "ended_early",
+	[REASON_NOT_MEASURED] = "not_measured",
+	[REASON_OTHER_CLOCK] = "other_clock",
+	[REASON_ARM_NO_FIGURE] = "arm_no_figure",
+	[REASON_INCLUDED] = "included",
+	[REASON_ALWAYS_SET] = "always_set",
+	[REASON_CANNOT_ADD] = "cannot_add",
+	[REASON_BYPASSED] = "bypassed",
+	[REASON_NO_COUNT] = "no_count",
+	[REASON_STATE_UNKNOWN] = "state_unknown",
+	[REASON_EMULATED] = "emulated",
 };
 
 /* The sentences that version 0.1 saved without a code. The first match counts. */
@@ -23,6 +33,19 @@ static const struct reason released[] = {
 	{ REASON_DRIFT, "its level moved by*" },
 	{ REASON_CLOCK_SOURCE, "the clock source changed*" },
 	{ REASON_ENDED_EARLY, "the run ended before*" },
+	{ REASON_NOT_MEASURED, "not measured: add *" },
+	{ REASON_NOT_MEASURED, "off until a task asks*" },
+	{ REASON_OTHER_CLOCK, "* ran at * GHz and the total at *" },
+	{ REASON_ARM_NO_FIGURE, "arm *" },
+	{ REASON_INCLUDED, "included in *" },
+	{ REASON_ALWAYS_SET, "cannot toggle*" },
+	{ REASON_ALWAYS_SET, "always on*" },
+	{ REASON_BYPASSED, "FRED's entry*" },
+	{ REASON_NO_COUNT, "it runs an unknown number*" },
+	{ REASON_NO_COUNT, "has a cost for each branch*" },
+	{ REASON_NO_COUNT, "*were not counted" },
+	{ REASON_STATE_UNKNOWN, "may or may not be in force" },
+	{ REASON_EMULATED, "under an emulator*" },
 	{ REASON_OTHER, "*" },
 };
 

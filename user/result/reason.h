@@ -17,6 +17,17 @@ enum reason_code {
 	REASON_DRIFT,
 	REASON_CLOCK_SOURCE,
 	REASON_ENDED_EARLY,
+	/* Of a line of the breakdown or of a profile. */
+	REASON_NOT_MEASURED, /* the run left its benchmark or arm out */
+	REASON_OTHER_CLOCK,
+	REASON_ARM_NO_FIGURE, /* the arm was asked for */
+	REASON_INCLUDED, /* in another line */
+	REASON_ALWAYS_SET, /* so no arm can show it */
+	REASON_CANNOT_ADD, /* it is off, and this machine cannot run it */
+	REASON_BYPASSED, /* this boot does not run the step */
+	REASON_NO_COUNT,
+	REASON_STATE_UNKNOWN,
+	REASON_EMULATED,
 	REASON_CODES,
 };
 

@@ -56,6 +56,9 @@ SHAPE_WITH(result, index_rows,
 	   FIELD(result, format),
 	   FIELD(result, label, STRICT),
 	   ARRAY_OF_AS(result, rows, row_count, "results", row, STRICT),
+	   LIST_OF(result, breakdown, account, STRICT),
+	   LIST_OF(result, checks, check, OPTIONAL),
+	   POINTER(result, profile, profile),
 	   POINTER(result, run, run_record),
 	   LIST_FIELD(result, warnings, OPTIONAL),
 	   LIST_OF(result, selftest, selftest_line, OPTIONAL));
@@ -67,7 +70,6 @@ int result_init(struct result *result, const char *label, json_t *machine)
 	result->format = RESULT_FORMAT;
 	result->label = keep(label ?: "");
 	result->machine = machine ? json_incref(machine) : json_object();
-	result->breakdown = json_array();
 	result->more = json_object();
 	return 0;
 }
@@ -75,7 +77,6 @@ int result_init(struct result *result, const char *label, json_t *machine)
 void result_free(struct result *result)
 {
 	json_decref(result->machine);
-	json_decref(result->breakdown);
 	json_decref(result->more);
 	free(result->index);
 	codec_free(&result_shape, result);

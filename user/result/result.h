@@ -4,6 +4,8 @@
 #define SPECTOLL_RESULT_RESULT_H
 
 #include "result/bridge.h"
+#include "result/check.h"
+#include "result/profile.h"
 #include "result/row.h"
 #include "result/run.h"
 
@@ -30,7 +32,9 @@ struct result {
 	json_t *machine;
 	struct row *rows;
 	size_t row_count;
-	json_t *breakdown;
+	LIST(struct account) breakdown;
+	LIST(struct check) checks; /* of a rebuilt result */
+	struct profile *profile;
 	json_t *more;
 	struct run_record *run; /* NULL if no benchmark ran */
 	LIST(const char *) warnings;

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <math.h>
+
+#include "result/breakdown.h"
+
+const char *const basis_names[BASES] = {
+	[BASIS_MODULE] = "module",
+	[BASIS_RING3] = "ring3",
+	[BASIS_TOGGLE] = "toggle",
+};
+
+const char *const method_names[METHODS] = {
+	[METHOD_MARGINAL] = "marginal",
+	[METHOD_ALONE] = "alone",
+};
+
+static bool count_is_whole(const void *record)
+{
+	const struct line *line = record;
+
+	return line->count == trunc(line->count);
+}
+
+static bool count_is_not_whole(const void *record)
+{
+	return !count_is_whole(record);
+}
+
+static bool is_per_branch(const void *record)
+{
+	return ((const struct line *)record)->per_branch;
+}
+
+/* An interval that is missing is null where there is a figure. */
+static bool is_priced(const void *record)
+{
+	const struct line *line = record;
+
+	return !isnan(line->value) || !isnan(line->each) || !isnan(line->low) || !isnan(line->high);
+}
+
+static int complete_line(void *record)
+{
+	struct line *line = record;
+
+	line->per_branch = !isnan(line->each);
+	reason_complete(&line->reason);
+	return 0;
+}
+
+/* clang-format off */
+SHAPE_WITH(line, complete_line,
+	FIELD(line, mitigation),
+	FIELD(line, active),
+	FIELD(line, count, WHOLE, .when = count_is_whole),
+	FIELD(line, count, OR_NULL, .when = count_is_not_whole),
+	FIELD(line, value, OR_NULL),
+	FIELD(line, what),
+	FIELD(line, each, OR_NULL, .when = is_per_branch),
+	WORD(line, basis, basis_names, OR_NULL),
+	WORD(line, method, method_names),
+	FIELD(line, low, OR_NULL, .when = is_priced),
+	FIELD(line, high, OR_NULL, .when = is_priced),
+	FIELD(line, resolved),
+	FIELD(line, disturbed),
+	FIELD(line, rescaled, OPTIONAL),
+	LIST_FIELD(line, rows, OPTIONAL),
+	REASON_FIELDS(line, reason),
+	FIELD(line, omits),
+	FIELD(line, lower_bound, OPTIONAL),
+	FIELD(line, alone));
+
+SHAPE(halves,
+	FIELD(halves, entry),
+	FIELD(halves, exit),
+	FIELD(halves, entry_traced),
+	FIELD(halves, exit_traced),
+	FIELD(halves, stamp),
+	FIELD(halves, dispatch));
+
+SHAPE(account,
+	FIELD(account, event),
+	FIELD(account, arm),
+	FIELD(account, id),
+	ESTIMATE_AS(account, total, "total", "low", "high", OR_NULL),
+	ESTIMATE_AS(account, rest, "rest", "rest_low", "rest_high", OR_NULL),
+	FIELD(account, disturbed),
+	FIELD(account, emulated),
+	LIST_OF(account, lines, line),
+	LIST_FIELD(account, unknown),
+	POINTER(account, halves, halves));
+/* clang-format on */

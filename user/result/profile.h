@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A result's "profile": a workload's events and their price. Shares are of its CPU time. */
+#ifndef SPECTOLL_RESULT_PROFILE_H
+#define SPECTOLL_RESULT_PROFILE_H
+
+#include "result/breakdown.h"
+
+struct workload {
+	LIST(const char *) command;
+	double exit_status, signal; /* of a command */
+	double pid;
+	const char *cgroup;
+	struct kept kept;
+};
+
+struct event_totals {
+	double syscalls;
+	double context_switches, address_space_switches, same_space_switches;
+	double address_space_entries;
+	double page_faults, kernel_page_faults;
+	double interrupts;
+	struct kept kept;
+};
+
+struct named_call {
+	const char *name;
+	double count;
+	struct kept kept;
+};
+
+/* How the system calls were counted. */
+struct call_counting {
+	bool sampled; /* in windows, and not throughout */
+	double low, high;
+	double counted, missed, windows;
+	double traced_share, tracing_ns, delay_shown;
+	LIST(struct named_call) top;
+	struct kept kept;
+};
+
+/* The trimmed means of one program's slices. */
+struct refill_program {
+	const char *name;
+	bool after_stranger;
+	double slices;
+	double undisturbed_ns, control_ns, flushed_ns;
+	struct kept kept;
+};
+
+/* What the workload pays to retrain the branch predictor after a flush. */
+struct refill {
+	double low_ns, high_ns;
+	double flushes, coverage;
+	LIST(struct refill_program) programs;
+	struct reason reason; /* why there is no estimate */
+	struct kept kept;
+};
+
+/* The result that the prices came from. */
+struct cost_origin {
+	const char *file, *label, *cpu, *kernel;
+	struct reason reason; /* why nothing was priced */
+	struct kept kept;
+};
+
+/* One priced mitigation, over all events. */
+struct profile_line {
+	const char *name;
+	enum basis basis;
+	MAP(double) by_event;
+	bool lower_bound, disturbed;
+	double seconds;
+	struct estimate share;
+	struct kept kept;
+};
+
+/* A mitigation or a kind of event that the total leaves out. */
+struct unpriced {
+	const char *name;
+	struct reason reason;
+	struct kept kept;
+};
+
+/* What an arm would add: directly, and by the refill. */
+struct prediction {
+	const char *arm;
+	double direct_cost, low, high;
+	struct kept kept;
+};
+
+enum profile_source {
+	SOURCE_NONE,
+	SOURCE_BPF,
+	SOURCE_RUSAGE,
+	SOURCE_PROC,
+};
+
+enum impact {
+	IMPACT_NONE,
+	IMPACT_MINIMAL,
+	IMPACT_SMALL,
+	IMPACT_MODEST,
+	IMPACT_MEASURABLE,
+	IMPACTS,
+};
+
+extern const char *const impact_names[IMPACTS];
+
+struct profile {
+	/* What was counted. */
+	struct workload target;
+	enum profile_source source;
+	double wall_seconds, cpu_seconds, tracing_seconds;
+	struct event_totals events;
+	struct call_counting *syscalls;
+	struct refill *refill;
+	const char *missing; /* why some events were not counted */
+
+	/* What the model makes of it. */
+	struct cost_origin costs;
+	LIST(struct profile_line) lines;
+	LIST(struct unpriced) unpriced;
+	struct estimate direct_cost;
+	enum impact impact;
+	LIST(struct prediction) predictions;
+	struct kept kept;
+};
+
+extern const struct shape call_counting_shape, refill_shape, profile_shape;
+
+#endif
