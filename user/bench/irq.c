@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "arch/x86/loops.h"
 #include "arch/x86/tsc.h"
 #include "base/error.h"
 #include "bench/bench.h"
@@ -32,6 +33,7 @@ static struct {
 	_Alignas(128) int command;
 	int error;
 	double patience_ticks, delay_ticks;
+	bool emulated;
 	struct peer peer;
 } sender;
 
@@ -53,11 +55,21 @@ static int check_membarrier(const struct bench *bench, const struct machine *mac
 	return 0;
 }
 
-/* No PAUSE in either spin: a hypervisor would take it as a cue to leave the guest. */
+/*
+ * No PAUSE on a real CPU: a hypervisor would take it as a cue to leave the guest. An emulator that
+ * runs its CPUs in turn needs that cue, or each side would spin until the next timer tick.
+ */
+static inline void let_peer_run(void)
+{
+	if (sender.emulated)
+		x86_pause();
+}
+
 static void send_on_request(void *unused)
 {
 	(void)unused;
 	for (int turn; (turn = atomic_load(&sender.turn)) != TURN_STOP;) {
+		let_peer_run();
 		if (turn != TURN_SEND)
 			continue;
 		if (membarrier(sender.command) < 0)
@@ -81,6 +93,7 @@ static void time_one(struct sample *sample)
 	for (int after = 2; after; after -= !waiting) {
 		uint64_t now;
 
+		let_peer_run();
 		waiting = atomic_load(&sender.turn) == TURN_SEND;
 		now = tsc_read();
 		longest = MAX(longest, now - last);
@@ -106,6 +119,7 @@ static int start_sender(struct bench_context *context)
 	if (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED))
 		return fail_errno("cannot register for membarrier()");
 	sender.delay_ticks = ANSWER_DELAY_NS * tsc_ticks_per_ns();
+	sender.emulated = context->emulated;
 	sender.command = context->bench->param;
 	sender.patience_ticks = context->emulated ? 0 : PATIENCE_NS * tsc_ticks_per_ns();
 	return peer_start(&sender.peer, true, context->peer_cpu, send_on_request, NULL);

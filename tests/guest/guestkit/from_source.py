@@ -1,7 +1,9 @@
 """Kernel trees made from Debian's source, for what its stock kernels cannot show."""
 
 import functools
+import re
 import shutil
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,17 +12,12 @@ from .kernels import Kernel, stock
 
 SERIES = "6.12"
 CONFIG = Path(__file__).with_name("debug.config")
+SMALL_CONFIG = Path(__file__).with_name("small.config")
+_IMAGE = "arch/x86/boot/bzImage"
 
 
 def _fetch(tree: Path) -> None:
     debian.Suite("bookworm").unpack([f"linux-source-{SERIES}"], tree)
-
-
-def _check_config(config: Path) -> None:
-    """Kconfig silently drops an option whose dependencies are unmet, and with it a checker."""
-    wanted = {line for line in CONFIG.read_text().splitlines() if line.startswith("CONFIG_")}
-    if dropped := wanted - set(config.read_text().splitlines()):
-        raise host.GuestError(f"the debug kernel's configuration lacks {' '.join(sorted(dropped))}")
 
 
 def _extract(tree: Path) -> None:
@@ -28,13 +25,21 @@ def _extract(tree: Path) -> None:
     host.run(["tar", "-xf", source, "-C", tree, "--strip-components=1"])
 
 
-def _build_debug(tree: Path) -> None:
+def _build(config: Path, targets: Sequence[str], tree: Path) -> None:
     _extract(tree)
     host.run([*build.MAKE, "tinyconfig"], tree)
-    host.run(["scripts/kconfig/merge_config.sh", "-m", ".config", CONFIG], tree)
+    host.run(["scripts/kconfig/merge_config.sh", "-m", ".config", config], tree)
     host.run([*build.MAKE, "olddefconfig"], tree)
-    _check_config(tree / ".config")
-    host.run([*build.MAKE, "bzImage", "modules"], tree)
+    # Kconfig silently drops an option whose dependencies are unmet, and with it a checker.
+    wanted = {line for line in config.read_text().splitlines() if line.startswith("CONFIG_")}
+    if dropped := wanted - set((tree / ".config").read_text().splitlines()):
+        raise host.GuestError(f"the kernel made from {config.name} lacks {' '.join(dropped)}")
+    host.run([*build.MAKE, *targets], tree)
+
+
+def _tree(config: Path, *targets: str) -> Path:
+    name = f"kernels/{config.stem}-{cache.digest([SERIES, config.read_bytes()])}"
+    return cache.entry(name, functools.partial(_build, config, targets))
 
 
 def _prepare_for_clang(tree: Path) -> None:
@@ -56,6 +61,35 @@ def clang_headers() -> Kernel:
 @functools.cache
 def debug_kernel() -> Kernel:
     """A small kernel with KASAN, UBSAN, lockdep, kmemleak and fault injection."""
-    tree = cache.entry(f"kernels/debug-{cache.digest([SERIES, CONFIG.read_bytes()])}", _build_debug)
+    tree = _tree(CONFIG, "bzImage", "modules")
     release = (tree / "include/config/kernel.release").read_text().strip()
-    return Kernel(release, tree / "arch/x86/boot/bzImage", tree, tree)
+    return Kernel(release, tree / _IMAGE, tree, tree)
+
+
+def small_tree() -> Path:
+    """The build tree of the least kernel that a census can count."""
+    return _tree(SMALL_CONFIG, "bzImage")
+
+
+def small_kernel(file: str, pattern: str, replacement: str) -> Path:
+    """The small kernel's image, rebuilt with the first match of `pattern` in `file` replaced."""
+    tree = small_tree()
+
+    def rebuild(folder: Path) -> None:
+        with cache.locked(tree):
+            # An earlier edit stays until now, so that even a killed build leaves none behind.
+            for saved in (tree / "unedited").glob("*"):
+                shutil.copyfile(saved, tree / saved.name.replace("%", "/"))
+                saved.unlink()
+            (tree / "unedited").mkdir(exist_ok=True)
+            text = (tree / file).read_text()
+            edited, found = re.subn(pattern, replacement, text, count=1, flags=re.DOTALL)
+            if not found:
+                raise host.GuestError(f"nothing in {file} matches {pattern}")
+            shutil.copyfile(tree / file, tree / "unedited" / file.replace("/", "%"))
+            (tree / file).write_text(edited)
+            host.run([*build.MAKE, "bzImage"], tree)
+            shutil.copy(tree / _IMAGE, folder)
+
+    name = f"{tree.name}-{cache.digest([file, pattern, replacement])}"
+    return cache.entry(f"kernels/{name}", rebuild) / "bzImage"

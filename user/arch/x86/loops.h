@@ -23,6 +23,11 @@ void x86_early_store_loop(uint64_t ops);
 /* Times that many indirect jumps. */
 uint64_t x86_jumps_ticks(uint64_t count);
 
+static inline void x86_pause(void)
+{
+	X86_ASM("pause");
+}
+
 /* Follows a chain of pointers, and returns where it got to. */
 static inline void *const *x86_chase(void *const *next, size_t loads)
 {
