@@ -10,7 +10,7 @@ _spectoll() {
 	elif [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *" -- "* ]]; then
 		return
 	elif [[ $previous == --arm ]]; then
-		choices=$("$program" list | sed -n '/^Arms/,/^$/s/^  \([^ ]*\).*/\1/p')
+		choices=$("$program" list | sed -n '/^Arms/,/^$/s/^  \([a-z][^ ]*\).*/\1/p')
 	elif [[ $previous == --format ]]; then
 		choices="text csv ktap benchstat lava"
 	elif [[ $word == -* ]]; then

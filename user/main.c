@@ -8,21 +8,7 @@
 #include "base/interrupt.h"
 #include "base/nearest.h"
 #include "cmd/command.h"
-
-static void print_usage(FILE *out)
-{
-	const struct command *command;
-
-	fputs("Usage: spectoll COMMAND [OPTION...]\n\n"
-	      "Measures what CPU vulnerability mitigations cost.\n\n",
-	      out);
-	for (size_t i = 0; (command = command_at(i)); i++) {
-		if (command->summary)
-			fprintf(out, "  %-10s%s\n", command->name, command->summary);
-	}
-	fputs("\nStart with 'spectoll run'. 'spectoll COMMAND --help' lists a command's options.\n",
-	      out);
-}
+#include "cmd/help.h"
 
 static int refuse_command(const char *name)
 {
@@ -33,8 +19,19 @@ static int refuse_command(const char *name)
 		if (command->summary)
 			nearest_offer(&nearest, command->name);
 	}
-	return fail(EINVAL, "unknown command '%s'; did you mean '%s'?", name,
-		    nearest.best ?: "help");
+	return fail(EINVAL, "unknown command '%s'; %s'spectoll help' lists them", name,
+		    nearest_hint(&nearest));
+}
+
+static int help(const char *name)
+{
+	if (name && command_find(name))
+		help_command(command_find(name));
+	else if (name && *name != '-')
+		return refuse_command(name);
+	else
+		help_overview(stdout);
+	return EXIT_FINE;
 }
 
 static int dispatch(const struct command *command, int argc, char **argv)
@@ -46,11 +43,10 @@ static int dispatch(const struct command *command, int argc, char **argv)
 		return first > 0 ? command->run(argc - first, argv + first) : first;
 	}
 	if (!strcmp(argv[0], "--help") || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help"))
-		print_usage(stdout);
-	else if (!strcmp(argv[0], "--version"))
-		puts("spectoll " SPECTOLL_VERSION);
-	else
+		return help(argv[1]);
+	if (strcmp(argv[0], "--version") != 0)
 		return refuse_command(argv[0]);
+	puts("spectoll " SPECTOLL_VERSION);
 	return EXIT_FINE;
 }
 
@@ -66,7 +62,7 @@ int main(int argc, char **argv)
 	int code;
 
 	if (argc < 2) {
-		print_usage(stderr);
+		help_overview(stderr);
 		return EXIT_ERROR;
 	}
 	/* A launcher that ignores SIGCHLD would take away our children's exit statuses. */

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/keep.h"
 #include "base/nearest.h"
 
 #define COMPARED_BYTES 64
@@ -37,4 +38,18 @@ void nearest_offer(struct nearest *nearest, const char *name)
 		nearest->best = name;
 		nearest->distance = distance;
 	}
+}
+
+/* Two letters that changed places are two edits. */
+bool nearest_is_near(const struct nearest *nearest)
+{
+	size_t length = strnlen(nearest->typed, COMPARED_BYTES);
+
+	return nearest->best && nearest->distance < length &&
+	       nearest->distance <= MAX(2, length / 4);
+}
+
+const char *nearest_hint(const struct nearest *nearest)
+{
+	return nearest_is_near(nearest) ? keepf("did you mean '%s'? ", nearest->best) : "";
 }

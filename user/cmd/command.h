@@ -32,10 +32,20 @@ struct option_spec {
 	double min, max; /* of an integer or a real */
 };
 
+/* For a command whose text has detail to hold back. It needs output/terminal.h. */
+#define VERBOSE_OPTION(what)                                 \
+	{                                                    \
+		"verbose", 'v', NULL, what, .flag = &verbose \
+	}
+
 struct command {
 	const char *name;
 	const char *synopsis; /* what follows the name in the usage line */
 	const char *summary; /* NULL hides the command from --help */
+	const char *examples; /* one or two command lines */
+	/* What exit codes 0, 1 and 4 mean here. NULL is "success" for 0, and unused for the rest.
+	 */
+	const char *exit_fine, *exit_slower, *exit_undecided;
 	const struct option_spec *options; /* ends with an empty row; may be NULL */
 	int min_operands, max_operands; /* -1 is no limit */
 	bool runs_command; /* the first operand ends the options */

@@ -5,46 +5,12 @@
 #include "cmd/command.h"
 #include "cmd/deliver.h"
 #include "engine/plan.h"
-#include "output/notes.h"
-#include "output/table.h"
+#include "output/listing.h"
+#include "output/terminal.h"
 
 static struct run_request request = RUN_REQUEST_DEFAULTS;
 static struct delivery delivery;
 static bool ids_only;
-
-/* A benchmark, or an arm. */
-struct entry {
-	const char *id, *name, *per, *summary;
-	struct flag in_default_run, changes_system;
-	const char *control, *curve;
-	bool available;
-	const char *reason;
-	struct kept kept;
-};
-
-struct listing {
-	LIST(struct entry) benchmarks;
-	LIST(struct entry) arms;
-	struct kept kept;
-};
-
-/* clang-format off */
-SHAPE(entry,
-      FIELD(entry, id),
-      FIELD(entry, name),
-      FIELD(entry, per),
-      FIELD(entry, summary),
-      FIELD_AS(entry, in_default_run, "default"),
-      FIELD(entry, changes_system),
-      FIELD(entry, control),
-      FIELD(entry, curve),
-      FIELD(entry, available),
-      FIELD(entry, reason));
-
-SHAPE(listing,
-      LIST_OF(listing, benchmarks, entry),
-      LIST_OF(listing, arms, entry));
-/* clang-format on */
 
 static bool is_wanted(const struct bench *bench)
 {
@@ -55,6 +21,7 @@ static bool is_wanted(const struct bench *bench)
 static struct entry with_verdict(struct entry entry, int err)
 {
 	entry.available = !err;
+	entry.for_other_kernels = err == -ENOSYS;
 	entry.reason = err ? keep(failure()) : NULL;
 	return entry;
 }
@@ -93,30 +60,9 @@ static int fill(struct listing *listing, const struct machine *machine, int cpu)
 	return err;
 }
 
-static void add_entry(struct table *table, const struct entry *entry, struct notes *notes)
+static void print_text(const void *listing, FILE *out)
 {
-	table_add(table, "%c %s\t%s\t%s", entry->in_default_run.on ? '*' : ' ',
-		  entry->id ?: entry->name, entry->reason ? notes_mark(notes, entry->reason) : "",
-		  entry->summary);
-}
-
-static void print_text(const void *record, FILE *out)
-{
-	const struct listing *listing = record;
-	struct table table = { .columns = "lrw" };
-	struct notes notes = { 0 };
-
-	table_span(&table, 0, "Benchmarks (* is in a default run; --all or a name runs the rest)");
-	list_for_each(entry, listing->benchmarks)
-		add_entry(&table, entry, &notes);
-	table_span(&table, 0, "%s", "");
-	table_span(&table, 0, "Arms");
-	list_for_each(entry, listing->arms)
-		add_entry(&table, entry, &notes);
-	table_print(&table, out);
-	if (notes.count)
-		fputs("\nCannot run here\n", out);
-	notes_print(&notes, out);
+	listing_print(listing, request.pattern_count > 0, out);
 }
 
 static int print_ids(void)
@@ -163,9 +109,12 @@ static const struct command list_command = {
 			{ "cpu", 0, "N", "As if measuring on this CPU", .integer = &request.cpu,
 			  .max = MAX_CPU_NUMBER },
 			{ "ids", 0, NULL, "Print only the benchmarks' ids", .flag = &ids_only },
+			VERBOSE_OPTION("List every benchmark, not only the families"),
 			JSON_OPTIONS(delivery),
 			{ 0 },
 		},
+	.examples = "spectoll list\n"
+		    "spectoll list seq 'pipe.*'",
 	.max_operands = -1,
 	.run = list,
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Reads a command line by a command's option table, which also gives its --help. */
+/* Reads a command line by a command's option table. */
 #include <assert.h>
 #include <getopt.h>
 #include <stdio.h>
@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/nearest.h"
 #include "cmd/command.h"
+#include "cmd/help.h"
 
 #define MAX_OPTIONS 32
 #define FIRST_LONG_ONLY 256
@@ -17,19 +18,6 @@
 static int code_of(const struct command *command, const struct option_spec *spec)
 {
 	return spec->letter ?: FIRST_LONG_ONLY + (int)(spec - command->options);
-}
-
-static void print_help(const struct command *command)
-{
-	printf("Usage: spectoll %s %s\n\n%s.\n\n", command->name, command->synopsis ?: "",
-	       command->summary ?: "For spectoll's own use");
-	for (const struct option_spec *spec = command->options; spec && spec->name; spec++) {
-		int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
-
-		width += printf("--%s %s", spec->name, spec->value_name ?: "");
-		printf("%*s%s\n", width < 30 ? 30 - width : 1, "", spec->help);
-	}
-	printf("  -h, --help%18sShow this help\n", "");
 }
 
 static int store_number(const struct option_spec *spec, const char *text)
@@ -92,6 +80,9 @@ static int refuse(const struct command *command, const char *word)
 	nearest_offer(&nearest, "help");
 	for (spec = command->options; spec && spec->name; spec++)
 		nearest_offer(&nearest, spec->name);
+	if (!nearest_is_near(&nearest))
+		return fail(EINVAL, "unknown option %s; see 'spectoll %s --help'", word,
+			    command->name);
 	return fail(EINVAL, "unknown option %s; did you mean --%s?", word, nearest.best);
 }
 
@@ -128,7 +119,7 @@ int options_parse(const struct command *command, int argc, char **argv)
 		int err;
 
 		if (code == 'h') {
-			print_help(command);
+			help_command(command);
 			return 0;
 		}
 		spec = spec_of(command, code);

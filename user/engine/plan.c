@@ -37,9 +37,8 @@ int patterns_check(const char *const *patterns, size_t count)
 			nearest_offer(&nearest, bench->id);
 		if (!bench)
 			return fail(EINVAL,
-				    "no benchmark matches '%s'; did you mean '%s'? 'spectoll list' "
-				    "shows them all",
-				    patterns[i], nearest.best);
+				    "no benchmark matches '%s'; %s'spectoll list' shows them all",
+				    patterns[i], nearest_hint(&nearest));
 	}
 	return 0;
 }

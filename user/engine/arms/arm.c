@@ -34,8 +34,8 @@ const struct arm *arm_find(const char *name)
 			return registered[i];
 		nearest_offer(&nearest, registered[i]->name);
 	}
-	failure_set("unknown arm '%s'; did you mean '%s'? 'spectoll list' shows them all", name,
-		    nearest.best);
+	failure_set("unknown arm '%s'; %s'spectoll list' shows them all", name,
+		    nearest_hint(&nearest));
 	return NULL;
 }
 

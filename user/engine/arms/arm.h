@@ -10,7 +10,10 @@
 struct arm {
 	const char *name;
 	const char *summary;
-	/* Fails, with the reason, if the arm is inactive here, or a parent has forced it on. */
+	/*
+	 * Fails, with the reason, if the arm is inactive here, or a parent has forced it on.
+	 * -ENOSYS means that it is made for another kernel.
+	 */
 	int (*check)(const struct arm *arm, const struct machine *machine);
 	/* For an arm of the task: runs in the child before exec. Reads the state back. */
 	int (*enter_task)(const struct arm *arm);

@@ -101,7 +101,7 @@ static int aim(const struct arm *arm, long targets[SWITCHES])
 	long now;
 
 	if (root_read_long(&now, "%s", paths[IBRS]) == -ENOENT)
-		return fail(EOPNOTSUPP,
+		return fail(ENOSYS,
 			    "cannot toggle: there is no %s; it needs RHEL 7's kernel, and debugfs "
 			    "mounted",
 			    paths[IBRS]);
