@@ -5,7 +5,7 @@ TEST_NEEDS += $(O)/libjudge.so
 JUDGE_SOURCES := tests/result/judge.c user/model/comparison_series.c $(wildcard user/stats/*.c) \
 	user/base/array.c user/base/error.c
 FUZZ_SOURCES := tests/result/fuzz_result.c $(wildcard user/result/*.c user/stats/*.c user/base/*.c) \
-	$(wildcard user/model/comparison*.c) user/machine/record.c user/machine/root.c \
+	$(wildcard user/model/comparison*.c) user/machine/record.c $(wildcard user/mitigation/*.c) \
 	$(addprefix user/output/,$(addsuffix .c,benchstat comparison csv export figure format ktap lava text))
 RESULT_HEADERS := $(wildcard user/result/*.h user/stats/*.h user/model/comparison*.h)
 FUZZ_SECONDS ?= 60

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "machine/idle_sibling.h"
-#include "machine/paste.h"
+#include "machine/paste/paste.h"
 #include "model/inventory.h"
 #include "output/status.h"
 
@@ -13,19 +13,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {
-	json_t *record, *status;
-	FILE *sink;
+	FILE *sink = fopen("/dev/null", "w");
+	struct status status;
 
-	if (paste_read((const char *)data, bytes, &record))
-		return 0;
-	status = json_pack("{sO so so}", "machine", record, "inventory", inventory_build(record),
-			   "idle_sibling", idle_sibling_assess(record, NULL));
-	sink = fopen("/dev/null", "w");
-	assert(status && sink);
-	status_print(status, false, sink);
-	assert(!json_dumpf(record, sink, 0));
+	codec_init(&status_shape, &status);
+	if (!paste_read((const char *)data, bytes, &status.machine)) {
+		status.idle_sibling = idle_sibling_assess(&status.machine, NULL);
+		assert(!inventory_build(&status));
+		status_print(&status, false, sink);
+		assert(!codec_print(&status_shape, &status, sink));
+	}
+	codec_free(&status_shape, &status);
+	keep_nothing();
 	fclose(sink);
-	json_decref(status);
-	json_decref(record);
 	return 0;
 }

@@ -11,24 +11,22 @@ from harness import ROOT
 
 SOURCES = [
     "tests/machine/fuzz_paste.c",
-    "user/base/array.c",
-    "user/base/error.c",
-    "user/base/file.c",
-    "user/base/text.c",
+    "user/base/*.c",
     "user/machine/cpus.c",
     "user/machine/idle_sibling.c",
-    "user/machine/paste*.c",
-    "user/machine/phrases.c",
-    "user/machine/record.c",
+    "user/machine/paste/*.c",
     "user/machine/root.c",
-    "user/machine/state.c",
     "user/machine/topology.c",
-    "user/machine/wording.c",
+    "user/mitigation/*.c",
     "user/model/inventory.c",
-    "user/model/mitigation*.c",
     "user/output/figure.c",
     "user/output/status.c",
-    "user/output/wrap.c",
+    "user/output/table.c",
+    "user/output/terminal.c",
+    "user/result/codec*.c",
+    "user/result/decode.c",
+    "user/result/machine.c",
+    "user/result/status.c",
 ]
 
 

@@ -84,7 +84,7 @@ def test_the_command_line_is_recorded_and_never_believed(root, status):
 
 def test_a_command_line_need_not_be_utf8(root, status):
     (root.path / "proc/cmdline").write_bytes(b"root=\xff ro\n")
-    assert status()["machine"]["cmdline"] == "root=? ro"
+    assert status()["machine"]["cmdline"] == "root=\ufffd ro"
 
 
 def test_forced_ibrs_needs_another_option(root, status):

@@ -174,7 +174,7 @@ def test_the_text_gives_state_option_coupling_and_benchmark(spectoll):
 
 
 def test_every_id_that_the_table_spells_out_is_a_benchmark(spectoll):
-    table = (ROOT / "user/model/mitigation_table.c").read_text()
+    table = (ROOT / "user/mitigation/table.c").read_text()
     named = set(re.findall(r'"((?:kernel|seq)\.[a-z0-9_.]*[a-z0-9])"', table))
     assert "kernel.return.bare" in named
     assert named <= {entry["id"] for entry in spectoll.json("list")["benchmarks"]}

@@ -63,7 +63,7 @@ static int measure(void)
 
 	if (err)
 		return err;
-	err = result_init(&result, label, machine.record);
+	err = result_init(&result, label, &machine.facts);
 	if (!err) {
 		interrupt_catch();
 		err = app_run(&request, &machine, &result) ?: deliver(&delivery, &result);

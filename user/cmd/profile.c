@@ -77,10 +77,10 @@ static int measure_costs(const struct machine *machine, struct result *result)
 	struct string_list ids = { 0 };
 	int err = 0;
 
-	if (machine->emulated || interrupted())
+	if (machine->facts.emulated || interrupted())
 		return 0;
 	for (size_t i = 0; !err && (bench = bench_at(i)); i++) {
-		if (breakdown_reads(machine->record, bench->id))
+		if (breakdown_reads(&machine->facts, bench->id))
 			err = list_add(ids, bench->id);
 	}
 	run.patterns = ids.items;
@@ -110,7 +110,7 @@ static int check_command(const struct result *result)
 static int profile_and_price(const struct machine *machine, const struct result *costs)
 {
 	struct result result = { 0 };
-	int err = result_init(&result, label, machine->record);
+	int err = result_init(&result, label, &machine->facts);
 
 	err = err ?: profile_run(&request, machine, &result);
 	if (!err && !costs)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Works a saved result's mitigations, breakdown and checks out anew, from its record and rows. */
 #include "cmd/command.h"
-#include "machine/state.h"
+#include "mitigation/state.h"
 #include "model/breakdown.h"
 #include "model/checks.h"
 #include "output/text.h"
@@ -31,7 +31,7 @@ static int rebuild(int count, char **operands)
 	err = result_load(operands[0], &result);
 	if (err)
 		return err;
-	err = state_derive(result.machine) ?: breakdown_build(&result) ?: add_checks(&result);
+	err = state_derive(&result.machine) ?: breakdown_build(&result) ?: add_checks(&result);
 	if (!err)
 		err = as_json ? result_print_json(&result, stdout) : text_print(&result, stdout);
 	result_free(&result);

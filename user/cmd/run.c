@@ -24,7 +24,7 @@ static int exit_code(const struct result *result)
 static int measure(const struct machine *machine)
 {
 	struct result result;
-	int err = result_init(&result, label, machine->record);
+	int err = result_init(&result, label, &machine->facts);
 
 	if (err)
 		return err;

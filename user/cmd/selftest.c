@@ -126,7 +126,7 @@ static int check_figures(const struct machine *machine, struct result *result, s
 	request.patterns = timed;
 	request.pattern_count = sizeof(timed) / sizeof(timed[0]);
 	/* An emulator's times would be thrown away unchecked. */
-	if (!machine->emulated && !tally->counts[CHECK_FAILED] && !interrupted())
+	if (!machine->facts.emulated && !tally->counts[CHECK_FAILED] && !interrupted())
 		err = measure_and_explain(&request, machine, result);
 	for (size_t i = 0; i < result->row_count && !err; i++) {
 		const struct row *row = &result->rows[i];
@@ -160,7 +160,7 @@ static int test(const struct machine *machine)
 {
 	struct result result;
 	struct tally tally = { .result = &result };
-	int err = result_init(&result, "selftest", machine->record);
+	int err = result_init(&result, "selftest", &machine->facts);
 
 	if (err)
 		return err;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* spectoll status: the mitigations in force, here or on a machine that someone pasted. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/file.h"
 #include "cmd/command.h"
@@ -9,8 +8,7 @@
 #include "engine/plan.h"
 #include "machine/idle_sibling.h"
 #include "machine/noise.h"
-#include "machine/paste.h"
-#include "machine/record.h"
+#include "machine/paste/paste.h"
 #include "model/inventory.h"
 #include "output/status.h"
 
@@ -19,70 +17,60 @@ static struct delivery delivery;
 static bool all;
 
 /* Whole families share a reason, so the ids are grouped by it. */
-static void add_unavailable(json_t *groups, const char *id, const char *reason)
+static int add_unavailable(unavailable_list *groups, const char *id)
 {
-	json_t *group;
-	size_t index;
+	struct unavailable *added;
 
-	json_array_foreach(groups, index, group) {
-		if (record_is(group, "reason", reason)) {
-			json_array_append_new(json_object_get(group, "ids"), json_string(id));
-			return;
-		}
+	list_for_each(group, *groups) {
+		if (same(group->reason, failure()))
+			return list_add(group->ids, id);
 	}
-	json_array_append_new(groups,
-			      json_pack("{so s[s]}", "reason", json_text(reason), "ids", id));
+	added = list_push(*groups);
+	if (!added)
+		return -ENOMEM;
+	added->reason = keep(failure());
+	return list_add(added->ids, id);
 }
 
-static json_t *find_measurable(const struct machine *machine)
+static int find_measurable(const struct machine *machine, struct measurable *found)
 {
 	const struct run_request request = RUN_REQUEST_DEFAULTS;
-	json_t *unavailable = json_array(), *arms = json_array(), *other_arms = json_array();
-	int cpu = topology_default_cpu(machine->topology);
+	int cpu = topology_default_cpu(machine->topology), err = 0;
 	struct bench_context context;
 	const struct bench *bench;
 	const struct arm *arm;
-	int count, available = 0;
 
-	for (count = 0; (bench = bench_at(count)); count++) {
+	for (; !err && (bench = bench_at(found->benchmarks)); found->benchmarks++) {
 		if (plan_place(&request, machine, cpu, bench, &context))
-			add_unavailable(unavailable, bench->id, failure());
+			err = add_unavailable(&found->unavailable, bench->id);
 		else
-			available++;
+			found->available++;
 	}
-	for (size_t i = 0; (arm = arm_at(i)); i++) {
-		if (arm_check(arm, machine))
-			add_unavailable(other_arms, arm->name, failure());
-		else
-			json_array_append_new(arms, json_string(arm->name));
-	}
-	return json_pack("{si si so so so}", "benchmarks", count, "available", available,
-			 "unavailable", unavailable, "arms", arms, "unavailable_arms", other_arms);
+	for (size_t i = 0; !err && (arm = arm_at(i)); i++)
+		err = arm_check(arm, machine) ?
+			      add_unavailable(&found->unavailable_arms, arm->name) :
+			      list_add(found->arms, arm->name);
+	return err;
 }
 
-static json_t *describe(json_t *record, const struct topology *topology)
-{
-	return json_pack("{sO so so}", "machine", record, "inventory", inventory_build(record),
-			 "idle_sibling", idle_sibling_assess(record, topology));
-}
-
-static int read_this_machine(json_t **status)
+static int read_this_machine(struct status *status)
 {
 	struct machine machine;
 	int err = engine_read_machine(&machine);
 
 	if (err)
 		return err;
-	*status = describe(machine.record, machine.topology);
-	json_object_set_new(*status, "measurable", find_measurable(&machine));
-	json_object_set_new(*status, "noise", noise_sources(&machine));
+	status->idle_sibling = idle_sibling_assess(&machine.facts, machine.topology);
+	status->measurable = codec_new(&measurable_shape);
+	err = status->measurable ? find_measurable(&machine, status->measurable) : -ENOMEM;
+	err = err ?: noise_find(&machine, status);
+	err = err ?: codec_copy(&machine_facts_shape, &status->machine, &machine.facts);
 	machine_free(&machine);
-	return 0;
+	return err;
 }
 
-static int read_paste(json_t **status)
+static int read_paste(struct status *status)
 {
-	json_t *record;
 	size_t bytes;
 	char *data;
 	int err;
@@ -90,38 +78,34 @@ static int read_paste(json_t **status)
 	err = file_read(paste_path, PASTE_LIMIT_BYTES, &data, &bytes);
 	if (err)
 		return err;
-	err = paste_read(data, bytes, &record);
+	err = paste_read(data, bytes, &status->machine);
 	free(data);
 	if (err)
 		return fail(-err, "cannot use %s: %s",
-			    strcmp(paste_path, "-") != 0 ? paste_path : "standard input",
-			    failure());
-	*status = describe(record, NULL);
-	json_decref(record);
+			    same(paste_path, "-") ? "standard input" : paste_path, failure());
+	status->idle_sibling = idle_sibling_assess(&status->machine, NULL);
 	return 0;
 }
 
-static void print_text(const json_t *status)
+static void print_text(const void *status, FILE *out)
 {
-	status_print(status, all, stdout);
+	status_print(status, all, out);
 }
 
 static int run_status(int count, char **operands)
 {
-	json_t *status = NULL;
+	struct status status;
 	int err;
 
 	(void)count;
 	(void)operands;
+	codec_init(&status_shape, &status);
 	err = delivery_check(&delivery);
 	if (!err)
 		err = paste_path ? read_paste(&status) : read_this_machine(&status);
-	if (err)
-		return err;
-	if (!status)
-		return fail_no_memory();
-	err = deliver_json(&delivery, status, print_text);
-	json_decref(status);
+	err = err ?: inventory_build(&status);
+	err = err ?: deliver_record(&delivery, &status_shape, &status, print_text);
+	codec_free(&status_shape, &status);
 	return err;
 }
 

@@ -10,11 +10,11 @@
 #include "base/random.h"
 #include "engine/schedule.h"
 #include "machine/knob.h"
+#include "mitigation/state.h"
 #include "module/module.h"
 
 int engine_read_machine(struct machine *machine)
 {
-	json_t *state;
 	int err;
 
 	if (!ARCH_IS_X86_64)
@@ -23,10 +23,9 @@ int engine_read_machine(struct machine *machine)
 	err = machine_read(machine);
 	if (err)
 		return err;
-	err = module_state(&state);
+	err = module_state(&machine->facts);
 	if (!err) {
-		err = machine_add_module_state(machine, state);
-		json_decref(state);
+		err = state_derive(&machine->facts);
 	} else if (err != -EPROTO) {
 		/* Each row that needs the module will give the reason. */
 		err = 0;
@@ -116,7 +115,7 @@ static int add_warnings(const struct machine *machine, struct result *result)
 {
 	int err = 0;
 
-	if (!machine->emulated && machine_has_flag(machine, "tsc") &&
+	if (!machine->facts.emulated && machine_has_flag(machine, "tsc") &&
 	    !(machine_has_flag(machine, "constant_tsc") &&
 	      machine_has_flag(machine, "nonstop_tsc")))
 		err = result_warn(result,

@@ -103,7 +103,7 @@ int plan_place(const struct run_request *request, const struct machine *machine,
 		.cpu = cpu,
 		.peer_cpu = -1,
 		.message_bytes = request->message_bytes,
-		.emulated = machine->emulated,
+		.emulated = machine->facts.emulated,
 	};
 	if (bench->placement != PLACE_ALONE) {
 		int peer = find_peer(request, machine->topology, cpu, bench->placement);
@@ -159,7 +159,7 @@ static int add_job(const struct run_request *request, const struct machine *mach
 	if (err)
 		job_end(job, err == -ENOPKG ? REASON_NEEDS_MODULE : REASON_UNAVAILABLE);
 	/* An emulator has no core to be quiet. */
-	if (job->status != ROW_OK || machine->emulated)
+	if (job->status != ROW_OK || machine->facts.emulated)
 		return 0;
 	cpus[OWN_CPU] = plan->cpu;
 	cpus[PEER_CPU] = round_watches_peer(&job->context) ? job->context.peer_cpu : -1;

@@ -52,13 +52,13 @@ double core_width(const struct machine *machine, int cpu)
 
 	if (type && strcmp(type, "core") != 0)
 		return 0;
-	if (!type && machine->hypervisor && machine->family == 6 &&
-	    is_listed(hybrid_models, machine->model))
+	if (!type && machine->facts.hypervisor && machine->facts.family == 6 &&
+	    is_listed(hybrid_models, machine->facts.model))
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(widths); i++) {
-		if (!strcmp(machine->vendor, widths[i].vendor) &&
-		    machine->family == widths[i].family &&
-		    (!widths[i].models[0] || is_listed(widths[i].models, machine->model)))
+		if (!strcmp(machine->facts.vendor, widths[i].vendor) &&
+		    machine->facts.family == widths[i].family &&
+		    (!widths[i].models[0] || is_listed(widths[i].models, machine->facts.model)))
 			return widths[i].width;
 	}
 	return 0;

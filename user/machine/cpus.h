@@ -3,9 +3,10 @@
 #ifndef SPECTOLL_MACHINE_CPUS_H
 #define SPECTOLL_MACHINE_CPUS_H
 
-#include <jansson.h>
 #include <stdbool.h>
 #include <stddef.h>
+
+#include "mitigation/facts.h"
 
 /* Eight times what the kernel can be built for; it bounds what a bad list can allocate. */
 #define CPU_NUMBER_LIMIT 65536
@@ -41,7 +42,7 @@ struct topology; /* the online CPUs, those that we were given, their cores and c
 /* Call it before pinning: the thread's affinity is taken as the CPUs that we were given. */
 int topology_read(struct topology **topology);
 void topology_free(struct topology *topology);
-json_t *topology_describe(const struct topology *topology);
+int topology_describe(const struct topology *topology, struct topology_facts *facts);
 const struct cpu_list *topology_allowed(const struct topology *topology);
 /* Another online thread of this CPU's core, allowed or not; -1 if there is none. */
 int topology_sibling(const struct topology *topology, int cpu);

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdarg.h>
-#include <stdio.h>
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "machine/idle_sibling.h"
-#include "machine/record.h"
 #include "machine/root.h"
+#include "mitigation/mitigation.h"
 
 #define IBRS_OFF "/sys/module/intel_idle/parameters/ibrs_off"
 /* intel_idle clears SPEC_CTRL from this C-state down. */
@@ -14,19 +12,11 @@
 #define OR_NO_IBRS \
 	"; or trade IBRS for call depth tracking with retbleed=stuff spectre_v2=retpoline"
 
-static json_t *PRINTF_LIKE(3, 4) verdict(json_t *exposed, const char *fix, const char *format, ...)
-{
-	json_t *result = json_pack("{so}", "exposed", exposed);
-	char reason[256];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(reason, sizeof(reason), format, args);
-	va_end(args);
-	record_set(result, "reason", reason);
-	record_set(result, "fix", fix);
-	return result;
-}
+#define EXPOSED FLAG(true)
+#define CLEAR FLAG(false)
+#define UNSURE ((struct flag){ 0 })
+#define verdict(flag, way_out, ...) \
+	((struct idle_sibling){ .exposed = (flag), .fix = (way_out), .reason = keepf(__VA_ARGS__) })
 
 struct residency {
 	double polling_us, shallow_us, deep_us;
@@ -56,7 +46,7 @@ static struct residency read_residency(int cpu)
 	return residency;
 }
 
-static json_t *assess_idle(int cpu, int sibling, const char *ibrs_off)
+static struct idle_sibling assess_idle(int cpu, int sibling, const char *ibrs_off)
 {
 	struct residency time = read_residency(sibling);
 	const char *fix = ibrs_off[0] ?
@@ -65,39 +55,38 @@ static json_t *assess_idle(int cpu, int sibling, const char *ibrs_off)
 				  "boot with intel_idle.ibrs_off=1";
 
 	if (time.polling_us > time.shallow_us + time.deep_us)
-		return verdict(json_true(),
+		return verdict(EXPOSED,
 			       "lift the latency limit (PM QoS, tuned) that makes idle poll",
 			       "CPU %d, the sibling of CPU %d, mostly polls when idle, which keeps "
 			       "IBRS set",
 			       sibling, cpu);
 	if (ibrs_off[0] == 'Y')
-		return NULL;
+		return (struct idle_sibling){ 0 };
 	if (!time.deep_allowed)
 		return verdict(
-			json_true(), fix,
+			EXPOSED, fix,
 			"CPU %d, the sibling of CPU %d, may not enter C6, and keeps IBRS set in "
 			"shallower states",
 			sibling, cpu);
 	if (time.polling_us + time.shallow_us > time.deep_us)
 		return verdict(
-			json_true(), fix,
+			EXPOSED, fix,
 			"CPU %d, the sibling of CPU %d, has idled mostly in states shallower "
 			"than C6, which keep IBRS set",
 			sibling, cpu);
-	return NULL;
+	return (struct idle_sibling){ 0 };
 }
 
-static bool has_offline_thread(const json_t *record)
+static bool has_offline_thread(const struct machine_facts *machine)
 {
-	const json_t *topology = json_object_get(record, "topology");
-
-	if (record_is(record, "smt", "off") || record_is(record, "smt", "forceoff"))
+	if (same(machine->smt, "off") || same(machine->smt, "forceoff"))
 		return true;
-	return record_is(record, "smt", "on") && record_text(topology, "present") &&
-	       !record_is(topology, "online", record_text(topology, "present"));
+	return same(machine->smt, "on") && machine->topology.present &&
+	       !same(machine->topology.online, machine->topology.present);
 }
 
-static json_t *assess_host(const json_t *record, const struct topology *topology)
+static struct idle_sibling assess_host(const struct machine_facts *machine,
+				       const struct topology *topology)
 {
 	const struct cpu_list *allowed = topology_allowed(topology);
 	bool any_sibling = false;
@@ -106,53 +95,52 @@ static json_t *assess_host(const json_t *record, const struct topology *topology
 	root_read(ibrs_off, sizeof(ibrs_off), IBRS_OFF);
 	for (size_t i = 0; i < allowed->count; i++) {
 		int cpu = allowed->cpus[i], sibling = topology_sibling(topology, cpu);
-		json_t *result;
+		struct idle_sibling result;
 
 		if (sibling < 0)
 			continue;
 		any_sibling = true;
-		if (!record_is(record, "idle_driver", "intel_idle"))
+		if (!same(machine->idle_driver, "intel_idle"))
 			return verdict(
-				json_true(),
+				EXPOSED,
 				"idle through intel_idle (drop idle= and intel_idle.max_cstate=0) "
 				"with intel_idle.ibrs_off=1" OR_NO_IBRS,
 				"the idle driver is %s, and only intel_idle clears IBRS in idle",
-				record_text(record, "idle_driver") ?: "none");
+				machine->idle_driver ?: "none");
 		result = assess_idle(cpu, sibling, ibrs_off);
-		if (result)
+		if (result.exposed.on)
 			return result;
 	}
 	/* The fix for offline threads came in one series with ibrs_off. */
-	if (!ibrs_off[0] && has_offline_thread(record))
+	if (!ibrs_off[0] && has_offline_thread(machine))
 		return verdict(
-			json_null(),
+			UNSURE,
 			"bring the sibling online, disable SMT in the firmware, or move to "
 			"Linux 6.7 or later",
 			"a thread is offline, and this kernel, which lacks intel_idle.ibrs_off, "
 			"probably leaves IBRS set there");
-	if (!json_is_integer(
-		    json_object_get(json_object_get(record, "topology"), "threads_per_core")))
-		return verdict(json_null(), NULL, "sysfs does not say which CPUs share a core");
-	return verdict(json_false(), NULL, "%s",
+	if (isnan(machine->topology.threads_per_core))
+		return verdict(UNSURE, NULL, "sysfs does not say which CPUs share a core");
+	return verdict(CLEAR, NULL, "%s",
 		       any_sibling ? "idle siblings clear IBRS" : "no sibling thread is online");
 }
 
-json_t *idle_sibling_assess(const json_t *record, const struct topology *topology)
+struct idle_sibling idle_sibling_assess(const struct machine_facts *machine,
+					const struct topology *topology)
 {
-	const char *mode = record_text(json_object_get(record, "mitigations"), "spectre_v2");
+	const char *mode = mitigation_mode(machine, V2);
 
-	if (!mode)
-		return verdict(json_null(), NULL,
-			       "it is not known whether the kernel uses legacy IBRS");
-	if (strcmp(mode, "ibrs") != 0)
-		return verdict(json_false(), NULL, "the kernel does not use legacy IBRS");
-	if (record_text(record, "hypervisor"))
+	if (!*mode)
+		return verdict(UNSURE, NULL, "it is not known whether the kernel uses legacy IBRS");
+	if (!same(mode, "ibrs"))
+		return verdict(CLEAR, NULL, "the kernel does not use legacy IBRS");
+	if (machine->hypervisor)
 		return verdict(
-			json_null(), "on the host, boot with intel_idle.ibrs_off=1" OR_NO_IBRS,
+			UNSURE, "on the host, boot with intel_idle.ibrs_off=1" OR_NO_IBRS,
 			"legacy IBRS is on, but a guest cannot see what its real sibling does");
 	if (!topology)
 		return verdict(
-			json_null(), "boot with intel_idle.ibrs_off=1" OR_NO_IBRS,
+			UNSURE, "boot with intel_idle.ibrs_off=1" OR_NO_IBRS,
 			"legacy IBRS is on, but only that machine can show how its siblings idle");
-	return assess_host(record, topology);
+	return assess_host(machine, topology);
 }

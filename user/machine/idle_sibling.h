@@ -6,14 +6,11 @@
 #ifndef SPECTOLL_MACHINE_IDLE_SIBLING_H
 #define SPECTOLL_MACHINE_IDLE_SIBLING_H
 
-#include <jansson.h>
-
 #include "machine/cpus.h"
+#include "result/status.h"
 
-/*
- * Gives { "exposed": true, false or null, "reason": ..., "fix": ... or null }. The topology is NULL
- * for another machine's record.
- */
-json_t *idle_sibling_assess(const json_t *record, const struct topology *topology);
+/* The topology is NULL for another machine. */
+struct idle_sibling idle_sibling_assess(const struct machine_facts *machine,
+					const struct topology *topology);
 
 #endif

@@ -4,8 +4,8 @@
 #define SPECTOLL_MACHINE_NOISE_H
 
 #include "machine/machine.h"
+#include "result/status.h"
 
-/* Gives an array of { "name": ..., "text": the cause and the way out }. */
-json_t *noise_sources(const struct machine *machine);
+int noise_find(const struct machine *machine, struct status *status);
 
 #endif

@@ -1,109 +1,86 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <cpuid.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/array.h"
+#include "arch/x86/cpuid.h"
 #include "machine/processor.h"
-#include "machine/record.h"
 #include "machine/root.h"
 
 #define CPUINFO "/proc/cpuinfo"
 #define CPUID_HYPERVISOR_BIT (1u << 31)
 #define CPUID_HYPERVISOR_LEAF 0x40000000
 
-static int cpuinfo_number(const char *name, int fallback)
+static int cpuinfo_number(const char *name, unsigned int fallback)
 {
-	char text[32];
+	const char *text = root_field(CPUINFO, name);
 
-	return root_read_field(text, sizeof(text), CPUINFO, name) ? fallback :
-								    (int)strtol(text, NULL, 10);
+	return (int)(text ? strtol(text, NULL, 10) : fallback);
+}
+
+static const char *text_in(uint32_t first, uint32_t second, uint32_t third)
+{
+	return keep((const char *)(uint32_t[]){ first, second, third, 0 });
 }
 
 /* CPUID answers where /proc is missing. */
-static void read_identity(struct machine *machine)
+static void read_identity(struct machine_facts *machine)
 {
-	unsigned int signature, ebx, ecx, edx, family, model;
-	json_t *record = machine->record;
+	struct cpuid_leaf maker = cpuid_read(0);
+	unsigned int signature = cpuid_read(1).eax, family = signature >> 8 & 0xf;
+	unsigned int model = (signature >> 4 & 0xf) | (family >= 6 ? signature >> 12 & 0xf0 : 0);
 
-	if (root_read_field(machine->vendor, sizeof(machine->vendor), CPUINFO, "vendor_id")) {
-		__cpuid(0, signature, ebx, ecx, edx);
-		memcpy(machine->vendor, (unsigned int[]){ ebx, edx, ecx, 0 }, 16);
-	}
-	__cpuid(1, signature, ebx, ecx, edx);
-	family = signature >> 8 & 0xf;
-	model = (signature >> 4 & 0xf) | (family >= 6 ? signature >> 12 & 0xf0 : 0);
 	if (family == 0xf)
 		family += signature >> 20 & 0xff;
+	machine->cpu = root_field(CPUINFO, "model name");
+	machine->vendor =
+		root_field(CPUINFO, "vendor_id") ?: text_in(maker.ebx, maker.edx, maker.ecx);
 	machine->family = cpuinfo_number("cpu family", family);
 	machine->model = cpuinfo_number("model", model);
-
-	record_set_field(record, "cpu", CPUINFO, "model name");
-	record_set(record, "vendor", machine->vendor);
-	json_object_set_new(record, "family", json_integer(machine->family));
-	json_object_set_new(record, "model", json_integer(machine->model));
-	json_object_set_new(record, "stepping",
-			    json_integer(cpuinfo_number("stepping", signature & 0xf)));
+	machine->stepping = cpuinfo_number("stepping", signature & 0xf);
 }
 
-static const char *hypervisor_name(char signature[16])
+static const char *hypervisor_name(void)
 {
 	static const char *const names[][2] = {
 		{ "KVMKVMKVM", "KVM" },		  { "Linux KVM Hv", "KVM" },
 		{ "TCGTCGTCGTCG", "QEMU" },	  { "Microsoft Hv", "Hyper-V" },
 		{ "VMwareVMware", "VMware" },	  { "XenVMMXenVMM", "Xen" },
-		{ "VBoxVBoxVBox", "VirtualBox" },
+		{ "VBoxVBoxVBox", "VirtualBox" }, { "", "unknown" },
 	};
-	unsigned int eax, ebx, ecx, edx;
+	struct cpuid_leaf leaf = cpuid_read(CPUID_HYPERVISOR_LEAF);
+	const char *signature = text_in(leaf.ebx, leaf.ecx, leaf.edx);
 
-	__cpuid(CPUID_HYPERVISOR_LEAF, eax, ebx, ecx, edx);
-	memcpy(signature, (unsigned int[]){ ebx, ecx, edx, 0 }, 16);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (!strcmp(signature, names[i][0]))
+		if (same(signature, names[i][0]))
 			return names[i][1];
 	}
-	return signature[0] ? signature : "unknown";
+	return signature;
 }
 
-static void read_platform(struct machine *machine)
+static void read_platform(struct machine_facts *machine)
 {
-	const char *hypervisor = NULL, *emulator = NULL;
-	unsigned int eax, ebx, ecx, edx;
-	char signature[16], text[64];
+	bool guest = cpuid_read(1).ecx & CPUID_HYPERVISOR_BIT;
 
-	__cpuid(1, eax, ebx, ecx, edx);
-	machine->hypervisor = ecx & CPUID_HYPERVISOR_BIT;
 	/* A stand-in tree may describe bare metal. */
-	if (root_is_replaced() && record_text(machine->record, "flags"))
-		machine->hypervisor = machine_has_flag(machine, "hypervisor");
+	if (root_is_replaced() && machine->flags)
+		guest = facts_has_flag(machine, "hypervisor");
+	machine->hypervisor = guest ? hypervisor_name() : NULL;
 
 	/* Real guests carry QEMU's or Bochs's firmware, so DMI counts only without a hypervisor. */
-	if (machine->hypervisor) {
-		hypervisor = hypervisor_name(signature);
-		if (!strcmp(hypervisor, "QEMU"))
-			emulator = "QEMU";
-	} else if (!root_read(text, sizeof(text), "/sys/class/dmi/id/bios_vendor") &&
-		   strstr(text, "Bochs")) {
-		emulator = "Bochs";
-	}
-	machine->emulated = emulator;
-	record_set(machine->record, "hypervisor", hypervisor);
-	json_object_set_new(machine->record, "emulated", json_boolean(emulator));
-	record_set(machine->record, "emulator", emulator);
+	if (same(machine->hypervisor, "QEMU"))
+		machine->emulator = "QEMU";
+	else if (!guest && strstr(root_text("/sys/class/dmi/id/bios_vendor") ?: "", "Bochs"))
+		machine->emulator = "Bochs";
+	machine->emulated = machine->emulator;
 }
 
-void processor_read(struct machine *machine, int cpu)
+void processor_read(struct machine_facts *machine, int cpu)
 {
-	char text[64];
-
 	read_identity(machine);
 	/* Core types may run different microcode, so prefer the measuring CPU's own. */
-	if (!root_read(text, sizeof(text), SYS_CPU "/cpu%d/microcode/version", cpu))
-		record_set(machine->record, "microcode", text);
-	else
-		record_set_field(machine->record, "microcode", CPUINFO, "microcode");
-	record_set_field(machine->record, "flags", CPUINFO, "flags");
-	record_set_field(machine->record, "bugs", CPUINFO, "bugs");
+	machine->microcode = root_text(SYS_CPU "/cpu%d/microcode/version", cpu) ?:
+				     root_field(CPUINFO, "microcode");
+	machine->flags = root_field(CPUINFO, "flags");
+	machine->bugs = root_field(CPUINFO, "bugs");
 	read_platform(machine);
 }

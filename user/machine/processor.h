@@ -3,9 +3,9 @@
 #ifndef SPECTOLL_MACHINE_PROCESSOR_H
 #define SPECTOLL_MACHINE_PROCESSOR_H
 
-#include "machine/machine.h"
+#include "mitigation/facts.h"
 
-/* Fills in the machine's own fields, and the record's keys from "cpu" to "emulator". */
-void processor_read(struct machine *machine, int cpu);
+/* Fills in the facts from "cpu" to "emulator". */
+void processor_read(struct machine_facts *machine, int cpu);
 
 #endif

@@ -6,7 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/keep.h"
 #include "machine/root.h"
+
+#define TEXT_BYTES 16384
 
 static const char *root_prefix(void)
 {
@@ -75,6 +78,17 @@ int root_read(char *text, size_t bytes, const char *format, ...)
 	return read_path(path, text, bytes);
 }
 
+const char *root_text(const char *format, ...)
+{
+	char path[PATH_MAX], text[TEXT_BYTES];
+	va_list args;
+
+	va_start(args, format);
+	format_path(path, format, args);
+	va_end(args);
+	return read_path(path, text, sizeof(text)) ? NULL : keep(text);
+}
+
 int root_read_long(long *value, const char *format, ...)
 {
 	char path[PATH_MAX], text[64], *end;
@@ -122,4 +136,11 @@ int root_read_field(char *text, size_t bytes, const char *file, const char *name
 	free(line);
 	fclose(in);
 	return found ? 0 : fail(ENOENT, "%s has no field '%s'", path, name);
+}
+
+const char *root_field(const char *file, const char *name)
+{
+	char text[TEXT_BYTES];
+
+	return root_read_field(text, sizeof(text), file, name) ? NULL : keep(text);
 }

@@ -19,7 +19,10 @@ char *root_path(char path[PATH_MAX], const char *format, ...) PRINTF_LIKE(2, 3);
 /* Reads a short file, less its final newline. What does not fit is left out. */
 int root_read(char *text, size_t bytes, const char *format, ...) PRINTF_LIKE(3, 4);
 int root_read_long(long *value, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The same as a kept string, or NULL. */
+const char *root_text(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Reads "name: value" from the first block of a file such as /proc/cpuinfo. */
 int root_read_field(char *text, size_t bytes, const char *file, const char *name);
+const char *root_field(const char *file, const char *name); /* kept, or NULL */
 
 #endif

@@ -271,29 +271,29 @@ const char *placement_name(enum placement placement)
 	return names[placement];
 }
 
-static json_t *describe_list(const struct cpu_list *list)
+static const char *describe_list(const struct cpu_list *list)
 {
 	size_t bytes = list->count * sizeof("65535,") + 1;
 	char *text = list->count ? malloc(bytes) : NULL;
-	json_t *value = text ? json_string(cpu_list_format(list, text, bytes)) : json_null();
+	const char *kept = text ? keep(cpu_list_format(list, text, bytes)) : NULL;
 
 	free(text);
-	return value;
+	return kept;
 }
 
-json_t *topology_describe(const struct topology *topology)
+int topology_describe(const struct topology *topology, struct topology_facts *facts)
 {
-	json_t *types = json_object();
+	int err = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(core_types); i++) {
+	facts->present = describe_list(&topology->present);
+	facts->online = describe_list(&topology->online);
+	facts->allowed = describe_list(&topology->allowed);
+	if (topology->threads_per_core)
+		facts->threads_per_core = topology->threads_per_core;
+	for (size_t i = 0; !err && i < ARRAY_SIZE(core_types); i++) {
 		if (topology->of_type[i].count)
-			json_object_set_new(types, core_types[i],
-					    describe_list(&topology->of_type[i]));
+			err = texts_set(&facts->core_types, core_types[i],
+					describe_list(&topology->of_type[i]));
 	}
-	return json_pack("{so so so so so}", "present", describe_list(&topology->present), "online",
-			 describe_list(&topology->online), "allowed",
-			 describe_list(&topology->allowed), "threads_per_core",
-			 topology->threads_per_core ? json_integer(topology->threads_per_core) :
-						      json_null(),
-			 "core_types", types);
+	return err;
 }

@@ -9,7 +9,7 @@
 struct ledger {
 	struct account *account;
 	enum event event;
-	const json_t *machine;
+	const struct machine_facts *machine;
 	struct price_book book;
 	int err;
 	/* An arm has one difference, which goes to the first line that the arm turns on. */
@@ -240,7 +240,7 @@ static int add_account(struct result *result, enum event event, const struct row
 	struct ledger ledger = {
 		.account = list_push(result->breakdown),
 		.event = event,
-		.machine = result->machine,
+		.machine = &result->machine,
 		/* An arm's difference already holds what the arm does to every other line. */
 		.book = { result, arm_is_toggle(total->arm) ? "default" : total->arm, total },
 	};
@@ -297,7 +297,7 @@ const struct account *breakdown_find(const struct result *result, enum event eve
 	return NULL;
 }
 
-bool breakdown_reads(const json_t *machine, const char *id)
+bool breakdown_reads(const struct machine_facts *machine, const char *id)
 {
 	const struct mitigation *mitigation;
 

@@ -3,7 +3,7 @@
 #ifndef SPECTOLL_MODEL_BREAKDOWN_H
 #define SPECTOLL_MODEL_BREAKDOWN_H
 
-#include "model/mitigation.h"
+#include "mitigation/mitigation.h"
 #include "result/result.h"
 
 /* Sets result->breakdown from result->machine and the rows, for each arm that has a total. */
@@ -13,6 +13,6 @@ int breakdown_build(struct result *result);
 const struct account *breakdown_find(const struct result *result, enum event event);
 
 /* Whether the lines or the total of some event read this benchmark on this machine. */
-bool breakdown_reads(const json_t *machine, const char *id);
+bool breakdown_reads(const struct machine_facts *machine, const char *id);
 
 #endif

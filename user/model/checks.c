@@ -31,7 +31,7 @@ static struct check check_verw(const struct result *result)
 	both = keepf("%.1f ns in ring 0, %.1f ns in ring 3", kernel.ns.value, user.ns.value);
 	if (fabs(gap.value) <= allowed)
 		return verdict(CHECK_PASSED, "%s", both);
-	if (gap.value > 0 && mitigation_find("verw")->ring3_omits(result->machine))
+	if (gap.value > 0 && mitigation_find("verw")->ring3_omits(&result->machine))
 		return verdict(CHECK_SKIPPED,
 			       "%.1f ns in ring 0; ring 3's %.1f ns is only a lower bound here",
 			       kernel.ns.value, user.ns.value);

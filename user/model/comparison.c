@@ -129,7 +129,7 @@ static int repeat_warnings(struct comparison *comparison, enum side side,
 
 int comparison_add(struct comparison *comparison, enum side side, const struct result *result)
 {
-	const char *boot_id = json_string_value(json_object_get(result->machine, "boot_id")) ?: "";
+	const char *boot_id = result->machine.boot_id ?: "";
 	json_t *boots = comparison->boots;
 	size_t boot;
 	int err;

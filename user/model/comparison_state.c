@@ -141,7 +141,7 @@ int comparison_state_add(struct comparison *comparison, enum side side, const st
 	const char *key;
 	int err;
 
-	err = add_machine(state, side, result->machine) ?:
+	err = add_machine(state, side, result->machine.kept.source) ?:
 		      add_run(state, side, json_object_get(result->more, "run"));
 	for (size_t i = 0; !err && i < result->row_count; i++) {
 		if (row_has_value(&result->rows[i]) &&
@@ -149,7 +149,7 @@ int comparison_state_add(struct comparison *comparison, enum side side, const st
 			err = add_row(state, side, &result->rows[i]);
 	}
 	/* The names tell a file that this kernel lacks from one that could not be read. */
-	files = json_object_get(result->machine, "vulnerabilities");
+	files = json_object_get(result->machine.kept.source, "vulnerabilities");
 	json_object_foreach(files, key, value) {
 		if (!err && json_object_set_new(comparison->sysfs_files[side], key, json_true()))
 			err = fail_no_memory();

@@ -1,84 +1,77 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <string.h>
-
-#include "machine/record.h"
+#include "mitigation/mitigation.h"
+#include "mitigation/words.h"
 #include "model/inventory.h"
-#include "model/mitigation.h"
 
-static const char *state_name(const struct mitigation *mitigation, const json_t *machine)
+static enum inventory_state state_of(const struct mitigation *mitigation,
+				     const struct machine_facts *machine)
 {
-	static const char *const names[] = {
-		[MITIGATION_UNKNOWN] = "unknown",
-		[MITIGATION_OFF] = "off",
-		[MITIGATION_OPT_IN] = "opt-in",
-		[MITIGATION_ON] = "on",
-	};
-
 	if (mitigation_is_inherited(mitigation, machine))
-		return "inherited";
-	if (mitigation_is_bypassed(mitigation, machine) &&
-	    mitigation_state(mitigation, machine) == MITIGATION_ON)
-		return "bypassed";
-	return names[mitigation_state(mitigation, machine)];
+		return STATE_INHERITED;
+	switch (mitigation_state(mitigation, machine)) {
+	case MITIGATION_ON:
+		return mitigation_is_bypassed(mitigation, machine) ? STATE_BYPASSED : STATE_ON;
+	case MITIGATION_OPT_IN:
+		return STATE_OPT_IN;
+	case MITIGATION_OFF:
+		return STATE_OFF;
+	default:
+		return STATE_UNKNOWN;
+	}
 }
 
-static json_t *benchmarks_of(const struct mitigation *mitigation, const json_t *machine)
+static int add_benchmarks(struct inventory_entry *entry, const struct mitigation *mitigation,
+			  const struct machine_facts *machine)
 {
-	const char *rest = mitigation->benchmarks ?: "", *previous = "";
-	json_t *ids = json_array();
+	const char *previous = NULL;
+	int err = 0;
 
 	for (const struct source *source = mitigation->sources;
 	     source < mitigation->sources + MAX_SOURCES; source++) {
 		const char *id = source->marginal ? source->less : source->id;
 
-		if (source_applies(source, machine) && strcmp(id, previous) != 0) {
-			json_array_append_new(ids, json_string(id));
+		if (source_applies(source, machine) && !same(id, previous)) {
+			err = err ?: list_add(entry->priced_by, id);
 			previous = id;
 		}
 	}
-	while (*rest) {
-		size_t length = strcspn(rest, " ");
-
-		json_array_append_new(ids, json_stringn(rest, length));
-		rest += length + (rest[length] == ' ');
-	}
-	return ids;
+	for_each_word(id, mitigation->benchmarks)
+		err = err ?: list_add(entry->priced_by, keep(id.text));
+	return err;
 }
 
-static json_t *describe(const struct mitigation *mitigation, const json_t *machine)
+static int describe(struct inventory_entry *entry, const struct mitigation *mitigation,
+		    const struct machine_facts *machine)
 {
 	enum mitigation_state state = mitigation_state(mitigation, machine);
-	const char *not_priced = mitigation->not_priced;
-	json_t *entry = json_object();
-	char options[256];
 
-	if (!not_priced && mitigation->kind == COST_MODE && state == MITIGATION_ON)
-		not_priced = mitigation_why_no_toggle(mitigation, machine);
-	record_set(entry, "name", mitigation->name);
-	record_set(entry, "title", mitigation->title);
-	json_object_set_new(entry, "active",
-			    state == MITIGATION_UNKNOWN ? json_null() :
-							  json_boolean(state == MITIGATION_ON));
-	record_set(entry, "state", state_name(mitigation, machine));
-	record_set(entry, "runs", mitigation->runs);
-	record_set(entry, "arm", mitigation->arm);
-	record_set(entry, "boot_option_off",
-		   state == MITIGATION_OFF ?
-			   NULL :
-			   mitigation_off_options(mitigation, machine, options, sizeof(options)));
-	record_set(entry, "couplings", mitigation->couplings);
-	json_object_set_new(entry, "priced_by",
-			    not_priced ? json_array() : benchmarks_of(mitigation, machine));
-	record_set(entry, "not_priced", not_priced);
-	return entry;
+	*entry = (struct inventory_entry){
+		.name = mitigation->name,
+		.title = mitigation->title,
+		.active = { state != MITIGATION_UNKNOWN, state == MITIGATION_ON },
+		.state = state_of(mitigation, machine),
+		.runs = mitigation->runs,
+		.arm = mitigation->arm,
+		.couplings = mitigation->couplings,
+		.not_priced = mitigation->not_priced,
+	};
+	if (state != MITIGATION_OFF)
+		entry->boot_option_off = mitigation_off_options(mitigation, machine);
+	if (!entry->not_priced && mitigation->kind == COST_MODE && state == MITIGATION_ON)
+		entry->not_priced = mitigation_why_no_toggle(mitigation, machine);
+	return entry->not_priced ? 0 : add_benchmarks(entry, mitigation, machine);
 }
 
-json_t *inventory_build(const json_t *machine)
+int inventory_build(struct status *status)
 {
 	const struct mitigation *mitigation;
-	json_t *inventory = json_array();
+	int err = 0;
 
-	for (size_t i = 0; (mitigation = mitigation_at(i)); i++)
-		json_array_append_new(inventory, describe(mitigation, machine));
-	return inventory;
+	status->foreign = facts_is_foreign(&status->machine);
+	for (size_t i = 0; !err && (mitigation = mitigation_at(i)); i++) {
+		struct inventory_entry *entry = list_push(status->inventory);
+
+		err = entry ? describe(entry, mitigation, &status->machine) : -ENOMEM;
+	}
+	return err;
 }

@@ -3,9 +3,9 @@
 #ifndef SPECTOLL_MODEL_INVENTORY_H
 #define SPECTOLL_MODEL_INVENTORY_H
 
-#include <jansson.h>
+#include "result/status.h"
 
-/* An array with one object for each row of the table; docs/mitigations.md gives the keys. */
-json_t *inventory_build(const json_t *machine);
+/* Adds an entry for each row of the table, from status->machine. */
+int inventory_build(struct status *status);
 
 #endif

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <math.h>
 
-#include "machine/record.h"
 #include "model/breakdown.h"
 #include "model/predict.h"
 
@@ -193,8 +192,8 @@ int predict_profile(struct result *result, const struct result *costs, const cha
 	profile->costs = (struct cost_origin){
 		.file = keep(path),
 		.label = keep(costs->label),
-		.cpu = keep(record_text(costs->machine, "cpu")),
-		.kernel = keep(record_text(costs->machine, "kernel")),
+		.cpu = costs->machine.cpu,
+		.kernel = costs->machine.kernel,
 	};
 	if (result_is_emulated(result))
 		*reason = reason_of(REASON_EMULATED, "under an emulator, times mean nothing");

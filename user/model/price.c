@@ -38,8 +38,7 @@ static double core_ghz(const struct row *row)
 static struct price explain_missing(const struct result *result, const char *id,
 				    const struct row *row)
 {
-	bool no_module =
-		needs_module(id) && !json_is_object(json_object_get(result->machine, "module"));
+	bool no_module = needs_module(id) && !result->machine.module;
 	const char *why = row ? row->reason.text : NULL;
 
 	if (row && row->status == ROW_FAILED)
@@ -117,7 +116,7 @@ struct price price_of_primitive(const struct price_book *book, const struct miti
 		struct price price;
 		bool tried;
 
-		if (!source_applies(source, book->result->machine) ||
+		if (!source_applies(source, &book->result->machine) ||
 		    (source->only_active && !active) || (source->marginal && !allow_marginal))
 			continue;
 		price = price_of_source(book, source);

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#include "model/mitigation.h"
+#include "mitigation/mitigation.h"
 #include "result/result.h"
 
 /* Where the rows are looked up, and the total whose clock they must share. */

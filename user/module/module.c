@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -11,6 +12,7 @@
 #include "base/error.h"
 #include "machine/cpus.h"
 #include "machine/root.h"
+#include "result/machine.h"
 #include "module/advice.h"
 #include "module/module.h"
 
@@ -65,55 +67,52 @@ int module_read_state(int fd, struct spectoll_state *state)
 	return 0;
 }
 
-static int read_features(int fd, json_t *flags)
+static int read_features(int fd, struct module_facts *module)
 {
 	for (unsigned int index = 0;; index++) {
 		struct spectoll_feature feature = { .size = sizeof(feature), .index = index };
 
 		if (ioctl(fd, SPECTOLL_IOC_FEATURE, &feature))
 			return errno == ENOENT ? 0 : fail_errno("cannot read the kernel's flags");
-		if (json_object_set_new(flags, feature.name, json_boolean(feature.enabled)))
-			return fail_no_memory();
+		if (list_add(module->flags,
+			     (typeof(*module->flags.items)){ keep(feature.name), feature.enabled }))
+			return -ENOMEM;
 	}
 }
 
-static int describe(int fd, json_t **record)
+static int describe(int fd, struct module_facts *module)
 {
 	int version = ioctl(fd, SPECTOLL_IOC_VERSION, 0);
-	char version_text[32], spec_ctrl[32];
 	struct spectoll_state state;
 	int err = module_read_state(fd, &state);
 
 	if (err)
 		return err;
-	snprintf(version_text, sizeof(version_text), "%d.%d", version >> 16, version & 0xffff);
-	snprintf(spec_ctrl, sizeof(spec_ctrl), "0x%llx", state.spec_ctrl);
-	*record = json_pack(
-		"{s:s, s:{}, s:s?, s:b, s:b, s:i, s:I}", "version", version_text, "flags",
-		"spec_ctrl", state.status & SPECTOLL_STATUS_SPEC_CTRL ? spec_ctrl : NULL, "pcid",
-		!!(state.cr4 & MODULE_CR4_PCIDE), "allow_weaken",
-		!!(state.status & SPECTOLL_STATUS_ALLOW_WEAKEN), "window_us", state.window_us,
-		"longest_window_ns", (json_int_t)state.longest_window_ns);
-	if (!*record)
-		return fail_no_memory();
-	err = read_features(fd, json_object_get(*record, "flags"));
-	if (err) {
-		json_decref(*record);
-		*record = NULL;
-	}
-	return err;
+	module->version = keepf("%d.%d", version >> 16, version & 0xffff);
+	if (state.status & SPECTOLL_STATUS_SPEC_CTRL)
+		module->spec_ctrl = keepf("0x%llx", state.spec_ctrl);
+	module->pcid = state.cr4 & MODULE_CR4_PCIDE;
+	module->allow_weaken = state.status & SPECTOLL_STATUS_ALLOW_WEAKEN;
+	module->window_us = state.window_us;
+	module->longest_window_ns = (long)state.longest_window_ns;
+	return read_features(fd, module);
 }
 
-int module_state(json_t **state)
+int module_state(struct machine_facts *machine)
 {
 	int fd = module_open();
 	int err;
 
-	*state = NULL;
 	if (fd < 0)
 		return fd;
-	err = describe(fd, state);
+	machine->module = codec_new(&module_facts_shape);
+	err = machine->module ? describe(fd, machine->module) : -ENOMEM;
 	close(fd);
+	if (err && machine->module) {
+		codec_free(&module_facts_shape, machine->module);
+		free(machine->module);
+		machine->module = NULL;
+	}
 	return err;
 }
 

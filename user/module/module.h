@@ -3,18 +3,17 @@
 #ifndef SPECTOLL_MODULE_MODULE_H
 #define SPECTOLL_MODULE_MODULE_H
 
-#include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "mitigation/facts.h"
 #include "spectoll_uapi.h"
 
 /*
- * What the module reports, for machine_add_module_state():
- * { "version": "1.0", "flags": { "pti": true, ... }, "spec_ctrl": "0x1", ... }.
+ * Sets machine->module to what the module reports.
  * Fails with the reason and the way out; -EPROTO means a module of an unknown major version.
  */
-int module_state(json_t **state);
+int module_state(struct machine_facts *machine);
 
 /* Returns a file descriptor. Closing it undoes whatever was started through it. */
 int module_open(void);

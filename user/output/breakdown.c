@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/mitigation.h"
+#include "mitigation/mitigation.h"
 #include "output/figure.h"
 #include "output/table.h"
 #include "output/text.h"

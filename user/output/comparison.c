@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "machine/record.h"
+#include "mitigation/words.h"
 #include "output/comparison.h"
 #include "output/export.h"
 

@@ -42,8 +42,8 @@ static void print_row(FILE *out, const struct result *result, const struct row *
 	print_text(out, !measured ? "" : row->higher_is_better ? "higher" : "lower", ',');
 	print_text(out, row->status == ROW_OK ? "" : row->reason.text, ',');
 	print_text(out, result->label, ',');
-	print_text(out, json_string_value(json_object_get(result->machine, "kernel")), ',');
-	print_text(out, json_string_value(json_object_get(result->machine, "boot_id")), ',');
+	print_text(out, result->machine.kernel, ',');
+	print_text(out, result->machine.boot_id, ',');
 	print_text(out, result_is_emulated(result) ? EMULATED_NOTICE : "", '\n');
 }
 

@@ -45,14 +45,14 @@ void export_comment(FILE *out, const char *key, const char *text)
 
 void export_heading(FILE *out, const struct result *result)
 {
-	static const char *const keys[] = { "kernel", "cmdline", "cpu", "microcode", "boot_id" };
-
 	if (result_is_emulated(result))
 		fputs("# " EMULATED_NOTICE "\n", out);
 	export_comment(out, "label", result->label);
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		export_comment(out, keys[i],
-			       json_string_value(json_object_get(result->machine, keys[i])));
+	export_comment(out, "kernel", result->machine.kernel);
+	export_comment(out, "cmdline", result->machine.cmdline);
+	export_comment(out, "cpu", result->machine.cpu);
+	export_comment(out, "microcode", result->machine.microcode);
+	export_comment(out, "boot_id", result->machine.boot_id);
 }
 
 struct printable export_word(const char *text, const char *allowed)

@@ -2,21 +2,17 @@
 /* The text format's first lines: where this was measured, and what to doubt. */
 #include <math.h>
 
-#include "machine/record.h"
 #include "output/figure.h"
 #include "output/text.h"
 
-static void print_machine(const json_t *machine, FILE *out)
+static void print_machine(const struct machine_facts *machine, FILE *out)
 {
-	const char *microcode = record_text(machine, "microcode");
-	const char *hypervisor = record_text(machine, "hypervisor");
-
-	fprintf(out, "%s", printable(record_text(machine, "cpu") ?: "Unknown CPU").text);
-	if (microcode)
-		fprintf(out, ", microcode %s", printable(microcode).text);
-	fprintf(out, ", Linux %s", printable(record_text(machine, "kernel")).text);
-	if (hypervisor && !json_is_true(json_object_get(machine, "emulated")))
-		fprintf(out, ", %s guest", printable(hypervisor).text);
+	fprintf(out, "%s", printable(machine->cpu ?: "Unknown CPU").text);
+	if (machine->microcode)
+		fprintf(out, ", microcode %s", printable(machine->microcode).text);
+	fprintf(out, ", Linux %s", printable(machine->kernel).text);
+	if (machine->hypervisor && !machine->emulated)
+		fprintf(out, ", %s guest", printable(machine->hypervisor).text);
 	fputc('\n', out);
 }
 
@@ -44,11 +40,11 @@ static void print_heading(const struct result *result, FILE *out)
 {
 	if (result->label && *result->label)
 		fprintf(out, "%s: ", printable(result->label).text);
-	print_machine(result->machine, out);
+	print_machine(&result->machine, out);
 	print_run(result->run, out);
 	if (result_is_emulated(result))
 		fprintf(out, "EMULATED (%s): these times mean nothing, and are not costs.\n",
-			printable(record_text(result->machine, "emulator")).text);
+			printable(result->machine.emulator).text);
 	list_for_each(warning, result->warnings)
 		fprintf(out, "Warning: %s\n", printable(*warning).text);
 }

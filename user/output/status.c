@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <string.h>
-
-#include "machine/record.h"
-#include "machine/state.h"
-#include "machine/wording.h"
+#include "mitigation/mitigation.h"
+#include "mitigation/words.h"
 #include "output/figure.h"
 #include "output/status.h"
 #include "output/table.h"
@@ -11,205 +8,160 @@
 #define NAME_COLUMN 20
 #define FILE_COLUMN 29
 
-struct word_list {
-	char text[1024];
-};
-
-static void add_word(struct word_list *list, const char *word)
+static const char *with_word(const char *list, const char *word)
 {
-	size_t used = strlen(list->text);
-
-	snprintf(list->text + used, sizeof(list->text) - used, "%s%.64s", used ? ", " : "", word);
+	return keepf("%s%s%.64s", list, *list ? ", " : "", word);
 }
 
-static struct word_list list_of(const json_t *array)
+static const char *list_of(text_list words)
 {
-	struct word_list list = { "" };
-	json_t *item;
-	size_t index;
+	const char *list = "";
 
-	json_array_foreach(array, index, item)
-		add_word(&list, json_string_value(item));
+	list_for_each(word, words)
+		list = with_word(list, *word);
 	return list;
 }
 
 static void print_item(FILE *out, const char *name, int column, const char *lead, const char *text)
 {
-	char label[80];
-
-	snprintf(label, sizeof(label), "  %.64s ", name);
-	print_wrapped(out, label, column, "%s%s", lead, text);
+	print_wrapped(out, keepf("  %.64s ", name), column, "%s%s", lead, text);
 }
 
-static void print_identity(const json_t *machine, FILE *out)
+static void print_identity(const struct status *status, FILE *out)
 {
-	fputs(printable(record_text(machine, "cpu") ?: "Unknown CPU").text, out);
-	if (record_text(machine, "microcode"))
-		fprintf(out, ", microcode %s", printable(record_text(machine, "microcode")).text);
-	if (record_text(machine, "kernel"))
-		fprintf(out, ", Linux %s", printable(record_text(machine, "kernel")).text);
+	const struct machine_facts *machine = &status->machine;
+
+	fputs(printable(machine->cpu ?: "Unknown CPU").text, out);
+	if (machine->microcode)
+		fprintf(out, ", microcode %s", printable(machine->microcode).text);
+	if (machine->kernel)
+		fprintf(out, ", Linux %s", printable(machine->kernel).text);
 	fputc('\n', out);
-	if (record_is_true(machine, "emulated"))
+	if (machine->emulated)
 		fputs("This machine is emulated: times measured on it mean nothing.\n", out);
-	if (state_is_foreign(machine))
+	if (status->foreign)
 		fputs("This is not an x86 machine, so most of the table does not apply.\n", out);
-	if (record_is_true(json_object_get(machine, "mitigations"), "fred"))
+	if (same(mitigation_mode(machine, "fred"), YES))
 		fputs("This boot enters the kernel by FRED, which bypasses the usual entry "
 		      "steps.\n",
 		      out);
 }
 
-static void print_files(const json_t *machine, FILE *out)
+static void print_files(const struct machine_facts *machine, FILE *out)
 {
-	json_t *files = json_object_get(machine, "vulnerabilities"), *value;
-	struct word_list unaffected = { "" };
-	const char *file;
+	const char *unaffected = "";
 
 	fputs("\nThe kernel says\n", out);
-	if (!json_object_size(files))
+	if (!machine->vulnerabilities.count)
 		fputs("  nothing: /sys/devices/system/cpu/vulnerabilities is missing or "
 		      "unreadable\n",
 		      out);
-	json_object_foreach(files, file, value) {
-		const char *text = json_string_value(value);
-		struct printable name = printable(file);
+	list_for_each(file, machine->vulnerabilities) {
+		struct printable name = printable(file->name);
 
-		if (!text)
+		if (!file->value)
 			print_item(out, name.text, FILE_COLUMN,
 				   "unknown: ", "the file could not be read");
-		else if (!wording_read(file, text, NULL))
-			fprintf(out, "  %-*s unknown wording: %s\n", FILE_COLUMN - 3, name.text,
-				printable(text).text);
-		else if (wording_same(text, "Not affected"))
-			add_word(&unaffected, name.text);
+		else if (words_same(file->value, "Not affected"))
+			unaffected = with_word(unaffected, name.text);
 		else
-			fprintf(out, "  %-*s %s\n", FILE_COLUMN - 3, name.text,
-				printable(text).text);
+			fprintf(out, "  %-*s %s%s\n", FILE_COLUMN - 3, name.text,
+				facts_understands(machine, file->name) ? "" : "unknown wording: ",
+				printable(file->value).text);
 	}
-	if (unaffected.text[0])
-		print_item(out, "not affected", FILE_COLUMN, "", unaffected.text);
+	if (*unaffected)
+		print_item(out, "not affected", FILE_COLUMN, "", unaffected);
 }
 
 static void print_detail(FILE *out, const char *label, const char *text)
 {
-	char lead[64];
-
-	snprintf(lead, sizeof(lead), "%*s%s", NAME_COLUMN, "", label);
 	if (text && *text)
-		print_wrapped(out, lead, NAME_COLUMN + 12, "%s", text);
+		print_wrapped(out, keepf("%*s%s", NAME_COLUMN, "", label), NAME_COLUMN + 12, "%s",
+			      text);
 }
 
-static void print_mitigation(const json_t *entry, FILE *out)
+static void print_mitigation(const struct inventory_entry *entry, FILE *out)
 {
-	char lead[128];
-
-	snprintf(lead, sizeof(lead), "%s: ", record_text(entry, "title"));
-	print_item(out, record_text(entry, "name"), NAME_COLUMN, lead, record_text(entry, "runs"));
-	if (record_is(entry, "state", "opt-in")) {
-		snprintf(lead, sizeof(lead), "spectoll run --arm %s", record_text(entry, "arm"));
-		print_detail(out, "A/B", lead);
-	}
-	print_detail(out, "off with", record_text(entry, "boot_option_off"));
-	print_detail(out, "note", record_text(entry, "couplings"));
-	print_detail(out, "priced by", list_of(json_object_get(entry, "priced_by")).text);
-	print_detail(out, "not priced", record_text(entry, "not_priced"));
+	print_item(out, entry->name, NAME_COLUMN, keepf("%s: ", entry->title), entry->runs);
+	if (entry->state == STATE_OPT_IN)
+		print_detail(out, "A/B", keepf("spectoll run --arm %s", entry->arm));
+	print_detail(out, "off with", entry->boot_option_off);
+	print_detail(out, "note", entry->couplings);
+	print_detail(out, "priced by", list_of(entry->priced_by));
+	print_detail(out, "not priced", entry->not_priced);
 }
 
-static void print_group(const json_t *inventory, const char *state, const char *heading,
-			bool in_full, FILE *out)
+static void print_group(const struct status *status, enum inventory_state state,
+			const char *heading, bool in_full, FILE *out)
 {
-	struct word_list names = { "" };
-	json_t *entry;
-	size_t index;
+	const char *names = "";
 
-	json_array_foreach(inventory, index, entry) {
-		if (!record_is(entry, "state", state))
+	list_for_each(entry, status->inventory) {
+		if (entry->state != state)
 			continue;
-		if (!names.text[0])
+		if (!*names)
 			fprintf(out, "\n%s\n", heading);
-		add_word(&names, record_text(entry, "name"));
+		names = with_word(names, entry->name);
 		if (in_full)
 			print_mitigation(entry, out);
 	}
-	if (!in_full && names.text[0])
-		print_wrapped(out, "", 2, "%s", names.text);
+	if (!in_full && *names)
+		print_wrapped(out, "", 2, "%s", names);
 }
 
-static void print_unavailable(const json_t *groups, const char *label, FILE *out)
+static void print_unavailable(unavailable_list groups, const char *label, FILE *out)
 {
-	json_t *group;
-	size_t index;
+	list_for_each(group, groups) {
+		size_t more = group->ids.count - 1;
 
-	json_array_foreach(groups, index, group) {
-		const json_t *ids = json_object_get(group, "ids");
-		const char *first = json_string_value(json_array_get(ids, 0));
-		char lead[160];
-
-		if (json_array_size(ids) > 1)
-			snprintf(lead, sizeof(lead), "%s and %zu more: ", first,
-				 json_array_size(ids) - 1);
-		else
-			snprintf(lead, sizeof(lead), "%s: ", first);
-		print_item(out, label, NAME_COLUMN, lead, record_text(group, "reason"));
+		print_item(out, label, NAME_COLUMN,
+			   more ? keepf("%s and %zu more: ", group->ids.items[0], more) :
+				  keepf("%s: ", group->ids.items[0]),
+			   group->reason);
 	}
 }
 
-static void print_measurable(const json_t *measurable, FILE *out)
+static void print_measurable(const struct status *status, FILE *out)
 {
-	fprintf(out, "\nMeasurable here: %lld of %lld benchmarks ('spectoll list' names them)\n",
-		json_integer_value(json_object_get(measurable, "available")),
-		json_integer_value(json_object_get(measurable, "benchmarks")));
-	print_unavailable(json_object_get(measurable, "unavailable"), "cannot run", out);
-	print_item(out, "arms", NAME_COLUMN, "", list_of(json_object_get(measurable, "arms")).text);
-	print_unavailable(json_object_get(measurable, "unavailable_arms"), "no arm", out);
-}
+	const struct measurable *measurable = status->measurable;
 
-static void print_noise(const json_t *noise, FILE *out)
-{
-	json_t *entry;
-	size_t index;
-
-	fputs(json_array_size(noise) ? "\nWill add noise\n" : "\nNo source of noise was found.\n",
+	fprintf(out, "\nMeasurable here: %d of %d benchmarks ('spectoll list' names them)\n",
+		measurable->available, measurable->benchmarks);
+	print_unavailable(measurable->unavailable, "cannot run", out);
+	print_item(out, "arms", NAME_COLUMN, "", list_of(measurable->arms));
+	print_unavailable(measurable->unavailable_arms, "no arm", out);
+	fputs(status->noise.count ? "\nWill add noise\n" : "\nNo source of noise was found.\n",
 	      out);
-	json_array_foreach(noise, index, entry)
-		print_item(out, record_text(entry, "name"), NAME_COLUMN, "",
-			   printable(record_text(entry, "text")).text);
+	list_for_each(noise, status->noise)
+		print_item(out, noise->name, NAME_COLUMN, "", printable(noise->text).text);
 }
 
-static void print_idle_sibling(const json_t *verdict, FILE *out)
+static void print_idle_sibling(const struct idle_sibling *verdict, FILE *out)
 {
-	if (!record_text(verdict, "fix"))
+	if (!verdict->fix)
 		return;
-	fputs(record_is_true(verdict, "exposed") ?
-		      "\nWarning: an idle sibling holds IBRS, which slows user code on its core\n" :
-		      "\nUnknown: whether an idle sibling holds IBRS, which slows user code on its "
-		      "core\n",
-	      out);
-	print_item(out, "why", NAME_COLUMN, "", printable(record_text(verdict, "reason")).text);
-	print_item(out, "fix", NAME_COLUMN, "", record_text(verdict, "fix"));
+	fprintf(out, "\n%s an idle sibling holds IBRS, which slows user code on its core\n",
+		verdict->exposed.on ? "Warning:" : "Unknown: whether");
+	print_item(out, "why", NAME_COLUMN, "", printable(verdict->reason).text);
+	print_item(out, "fix", NAME_COLUMN, "", verdict->fix);
 	print_item(out, "confirm with", NAME_COLUMN, "",
 		   "spectoll run 'sibling.*' --allow-system-changes");
 }
 
-void status_print(const json_t *status, bool all, FILE *out)
+void status_print(const struct status *status, bool all, FILE *out)
 {
-	const json_t *inventory = json_object_get(status, "inventory");
-	const json_t *machine = json_object_get(status, "machine");
-
-	print_identity(machine, out);
-	print_files(machine, out);
-	print_group(inventory, "on", "In force", true, out);
-	print_group(inventory, "inherited",
+	print_identity(status, out);
+	print_files(&status->machine, out);
+	print_group(status, STATE_ON, "In force", true, out);
+	print_group(status, STATE_INHERITED,
 		    "Forced on this task by a parent or seccomp, so a run here is no baseline "
 		    "without it",
 		    true, out);
-	print_group(inventory, "bypassed", "Selected, but not run on entry by FRED", true, out);
-	print_group(inventory, "opt-in", "Off until a task asks", true, out);
-	print_group(inventory, "off", all ? "Off" : "Off (--all describes them)", all, out);
-	print_group(inventory, "unknown", "Not known to be on or off", all, out);
-	if (json_object_get(status, "measurable")) {
-		print_measurable(json_object_get(status, "measurable"), out);
-		print_noise(json_object_get(status, "noise"), out);
-	}
-	print_idle_sibling(json_object_get(status, "idle_sibling"), out);
+	print_group(status, STATE_BYPASSED, "Selected, but not run on entry by FRED", true, out);
+	print_group(status, STATE_OPT_IN, "Off until a task asks", true, out);
+	print_group(status, STATE_OFF, all ? "Off" : "Off (--all describes them)", all, out);
+	print_group(status, STATE_UNKNOWN, "Not known to be on or off", all, out);
+	if (status->measurable)
+		print_measurable(status, out);
+	print_idle_sibling(&status->idle_sibling, out);
 }

@@ -38,13 +38,8 @@ static int check_outline(const json_t *top)
 
 static int take_untyped(json_t *top, struct result *result)
 {
-	const json_t *emulated = member(member(top, "machine"), "emulated");
-
 	if (!json_is_object(member(top, "machine")))
 		return fail(EINVAL, "\"machine\" must hold an object");
-	if (emulated && !json_is_boolean(emulated))
-		return fail(EINVAL, "\"emulated\" must be true or false");
-	result->machine = json_incref(member(top, "machine"));
 	result->more = json_incref(top);
 	return 0;
 }
@@ -82,8 +77,6 @@ static struct result with_untyped(const struct result *result)
 {
 	struct result whole = *result;
 
-	if (result->machine)
-		json_object_set(result->more, "machine", result->machine);
 	whole.kept.source = result->more;
 	return whole;
 }

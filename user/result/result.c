@@ -55,6 +55,7 @@ SHAPE(selftest_line,
 SHAPE_WITH(result, index_rows,
 	   FIELD(result, format),
 	   FIELD(result, label, STRICT),
+	   OBJECT(result, machine, machine_facts, STRICT),
 	   ARRAY_OF_AS(result, rows, row_count, "results", row, STRICT),
 	   LIST_OF(result, breakdown, account, STRICT),
 	   LIST_OF(result, checks, check, OPTIONAL),
@@ -64,19 +65,17 @@ SHAPE_WITH(result, index_rows,
 	   LIST_OF(result, selftest, selftest_line, OPTIONAL));
 /* clang-format on */
 
-int result_init(struct result *result, const char *label, json_t *machine)
+int result_init(struct result *result, const char *label, const struct machine_facts *machine)
 {
 	codec_init(&result_shape, result);
 	result->format = RESULT_FORMAT;
 	result->label = keep(label ?: "");
-	result->machine = machine ? json_incref(machine) : json_object();
 	result->more = json_object();
-	return 0;
+	return machine ? codec_copy(&machine_facts_shape, &result->machine, machine) : 0;
 }
 
 void result_free(struct result *result)
 {
-	json_decref(result->machine);
 	json_decref(result->more);
 	free(result->index);
 	codec_free(&result_shape, result);
@@ -125,7 +124,7 @@ struct row *result_find_row(const struct result *result, const char *id, const c
 
 bool result_is_emulated(const struct result *result)
 {
-	return json_is_true(json_object_get(result->machine, "emulated"));
+	return result->machine.emulated;
 }
 
 int result_warn(struct result *result, const char *format, ...)

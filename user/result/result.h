@@ -6,6 +6,7 @@
 #include "result/bridge.h"
 #include "result/check.h"
 #include "result/profile.h"
+#include "result/machine.h"
 #include "result/row.h"
 #include "result/run.h"
 
@@ -29,7 +30,7 @@ extern const char *const selftest_outcome_names[SELFTEST_SKIPPED + 1];
 struct result {
 	int format;
 	const char *label;
-	json_t *machine;
+	struct machine_facts machine;
 	struct row *rows;
 	size_t row_count;
 	LIST(struct account) breakdown;
@@ -45,8 +46,8 @@ struct result {
 
 extern const struct shape result_shape;
 
-/* The label may be NULL, or any bytes. */
-int result_init(struct result *result, const char *label, json_t *machine);
+/* Copies the machine, if there is one. The label may be NULL, or any bytes. */
+int result_init(struct result *result, const char *label, const struct machine_facts *machine);
 void result_free(struct result *result);
 
 /* Adds an ok row in ns whose figures are all absent. Earlier rows may move. NULL on failure. */

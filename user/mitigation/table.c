@@ -5,8 +5,14 @@
  * conditions follow arch/x86/kernel/cpu/bugs.c.
  */
 #include "base/array.h"
-#include "model/mitigation.h"
-#include "model/mitigation_limits.h"
+#include "mitigation/conditions.h"
+#include "mitigation/table.h"
+
+const struct event_info events[EVENT_COUNT] = {
+	[EVENT_SYSCALL] = { "syscall", "syscall.getppid", "One system call (getppid)" },
+	[EVENT_PROCESS_SWITCH] = { "process_switch", "switch.process", "One process switch" },
+	[EVENT_PAGE_FAULT] = { "page_fault", "fault.minor", "One minor page fault" },
+};
 
 #define EACH_CROSSING(count)                                            \
 	{                                                               \
@@ -44,27 +50,14 @@
 		"kernel.return.patched", "kernel.return.bare", .only_active = true \
 	}
 
-#define RETBLEED_OFF                       \
-	{                                  \
-		"retbleed", "retbleed=off" \
-	}
-#define SRSO_OFF                                                   \
-	{                                                          \
-		"spec_rstack_overflow", "spec_rstack_overflow=off" \
-	}
-#define ITS_OFF                                                              \
-	{                                                                    \
-		"indirect_target_selection", "indirect_target_selection=off" \
-	}
-#define VERW_OFF                                                                    \
-	{                                                                           \
-		{ "mds", "mds=off" }, { "tsx_async_abort", "tsx_async_abort=off" }, \
-			{ "mmio_stale_data", "mmio_stale_data=off" },               \
-			{ "reg_file_data_sampling", "reg_file_data_sampling=off" }, \
-		{                                                                   \
-			"tsa", "tsa=off"                                            \
-		}                                                                   \
-	}
+#define UNTRAINED "untrained return thunk|untrained return thunk on non-Zen uarch"
+/* One of the two runs, and only the module can tell which. */
+#define UNTRAINED_OR_IBPB "untrained return thunk / IBPB on non-AMD based uarch"
+#define CLEARS "Clear CPU buffers|Clear CPU buffers attempted|Clear Register File"
+#define MDS_AND_KIN "mds tsx_async_abort reg_file_data_sampling"
+#define SWAPGS_BARRIERS "usercopy/swapgs barriers and __user pointer sanitization"
+#define HOST_DECIDES "Unknown: Dependent on hypervisor status"
+#define EIBRS(with) "Enhanced IBRS" with "|Enhanced / Automatic IBRS" with
 
 #define SPECTRE_V2_COUPLING                                                                     \
 	"spectre_v2=off also removes user IBPB and STIBP, BHI's and ITS's mitigations and the " \
@@ -82,10 +75,11 @@ static const struct mitigation table[] = {
 	{
 		.name = "pti", .title = "Page table isolation",
 		.runs = "a CR3 write on each entry from user mode and each return to it",
+		.says = { { "meltdown", "PTI", YES } }, .silence = SILENCE_NEEDS_FILE, .flags = "pti",
 		.off = "pti=off",
 		.couplings = "pti=off adds the swapgs LFENCE on affected parts; pti=on also disables FRED "
 			     "and INVLPGB; nopcid makes each write flush the TLB",
-		.kind = COST_CROSSING, .counts = EACH_CROSSING(2),
+		.kind = COST_CROSSING, .step = "cr3_write", .counts = EACH_CROSSING(2),
 		.noun = "CR3 write", .nouns = "CR3 writes",
 		.sources = { LEFT_OUT("pti", 2), ROW("kernel.cr3.switch"),
 			     { "kernel.cr3.noflush", .flag = "pcid" },
@@ -95,12 +89,15 @@ static const struct mitigation table[] = {
 	}, {
 		.name = "ibrs", .title = "Legacy IBRS",
 		.runs = "a SPEC_CTRL write on each entry and each exit, on each VM exit, and around deep idle",
+		.modes = "none retpoline lfence ibrs eibrs autoibrs eibrs+retpoline eibrs+lfence other",
+		.says = { { V2, "IBRS|Basic IBRS|IBRS (kernel)|IBRS (kernel and user space)", "ibrs" },
+			  { "retbleed", "IBRS", ASKS } },
+		.silence = SILENCE_NEEDS_FILE, .flags = "kernel_ibrs",
 		.key = "spectre_v2", .on = "ibrs",
-		.options = { RETBLEED_OFF }, .asked_by = "retbleed_ibrs",
-		.off = "spectre_v2=retpoline", .forced_by = "spectre_v2=ibrs",
+		.asked_by = "retbleed", .off = "spectre_v2=retpoline", .forced_by = "spectre_v2=ibrs",
 		.couplings = "retbleed=off and spectre_v2=retpoline swap IBRS for retpolines, so the "
 			     "difference is not IBRS against nothing",
-		.kind = COST_CROSSING, .counts = EACH_CROSSING(2),
+		.kind = COST_CROSSING, .step = "spec_ctrl_write", .counts = EACH_CROSSING(2),
 		.noun = "SPEC_CTRL write", .nouns = "SPEC_CTRL writes",
 		.sources = { LEFT_OUT("ibrs", 2), ROW("kernel.spec_ctrl.ibrs") },
 		.omits = "lost branch prediction", .cannot_add = cannot_add_ibrs, .adds_at_least = true,
@@ -108,57 +105,91 @@ static const struct mitigation table[] = {
 	}, {
 		.name = "verw", .title = "CPU buffer clearing",
 		.runs = "one VERW on each return to user mode, however many bugs ask for it",
-		.key = "verw_user", .options = VERW_OFF, .asked_by = "verw", .couplings = VERW_COUPLING,
-		.kind = COST_CROSSING, .counts = EACH_CROSSING(1), .noun = "buffer clear",
+		.key = "verw_user", .files = VERW_FILES, .flags = "clear_cpu_buf", .reads = "verw_clear",
+		/* MMIO alone clears on VM entry and in idle. Where it needs more, MDS or TAA says so. */
+		.says = { { MDS_AND_KIN, CLEARS, YES },
+			  { "mmio_stale_data", CLEARS, ASKS },
+			  { "tsa", "Clear CPU buffers|Clear CPU buffers: user/kernel boundary", YES },
+			  { "tsa", "Clear CPU buffers attempted|Clear CPU buffers: VM", ASKS } },
+		.asked_by = VERW_FILES, .couplings = VERW_COUPLING,
+		.kind = COST_CROSSING, .step = "verw", .counts = EACH_CROSSING(1),
+		.noun = "buffer clear",
 		.sources = { LEFT_OUT("verw", 1), ROW("kernel.native.verw"), SEQUENCE("verw") },
 		.ring3_omits = verw_ring3_omits, .cannot_add = cannot_add_verw,
 	}, {
 		.name = "bhi", .title = "Branch history clearing",
 		.runs = "a loop of branches and an LFENCE on each system call; none on interrupts or faults",
+		.modes = "none sw_loop bhi_dis_s retpoline", .silence = SILENCE_IS_UNKNOWN,
+		.says = { { V2, "BHI: SW loop", "sw_loop" },
+			  { V2, "BHI: Retpoline", "retpoline" },
+			  { V2, "BHI: Not affected|BHI: Vulnerable|BHI: Syscall hardening|"
+				"BHI: Vulnerable (Syscall hardening enabled)", "none" } },
+		.flags = "clear_bhb_loop",
 		.on = "sw_loop", .ruled_out = bhi_ruled_out, .off = "spectre_bhi=off",
 		.couplings = "spectre_bhi=vmexit keeps the loop for VM exits only",
-		.kind = COST_CROSSING, .counts = { [EVENT_SYSCALL] = 1 }, .noun = "history clear",
+		.kind = COST_CROSSING, .step = "bhb_clear", .counts = { [EVENT_SYSCALL] = 1 },
+		.noun = "history clear",
 		.sources = { LEFT_OUT("bhi", 1), ROW("kernel.native.bhb_clear"), SEQUENCE("bhb_clear") },
 		.omits = "lost branch history", .cannot_add = can_always_add,
 	}, {
 		.name = "untrain_ret", .title = "Return thunk untraining",
 		.runs = "a call that untrains the return thunk on each entry and each SVM exit",
-		.options = { RETBLEED_OFF, SRSO_OFF },
+		.says = { { "retbleed", UNTRAINED, YES },
+			  { "retbleed", UNTRAINED_OR_IBPB, PERHAPS },
+			  { SRSO, "Safe RET", YES } },
+		.files = "retbleed " SRSO, .flags = "unret",
+		.asked_by = "retbleed " SRSO,
 		.couplings = "the return thunk goes with it; " SRSO_COUPLING,
-		.kind = COST_CROSSING, .counts = EACH_CROSSING(1), .noun = "untraining",
+		.kind = COST_CROSSING, .step = "untraining", .counts = EACH_CROSSING(1),
+		.noun = "untraining",
 		.sources = { LEFT_OUT("untrain_ret", 1), ROW("kernel.native.untrain_ret") },
 	}, {
 		.name = "entry_ibpb", .title = "IBPB on entry",
 		.runs = "an IBPB on each entry, in place of return thunks",
-		.options = { RETBLEED_OFF, SRSO_OFF }, .couplings = SRSO_COUPLING,
-		.kind = COST_CROSSING, .counts = EACH_CROSSING(1), .noun = "IBPB",
+		.says = { { "retbleed " SRSO, "IBPB", YES },
+			  { "retbleed", UNTRAINED_OR_IBPB, PERHAPS } },
+		.flags = "entry_ibpb",
+		.asked_by = "retbleed " SRSO, .couplings = SRSO_COUPLING,
+		.kind = COST_CROSSING, .step = "pred_cmd_write", .counts = EACH_CROSSING(1),
+		.noun = "IBPB",
 		.sources = { LEFT_OUT("entry_ibpb", 1), ROW("kernel.native.ibpb"), PREDICTOR_BARRIER },
 		.omits = "predictor refill", .benchmarks = "predictor.*",
 	}, {
 		.name = "swapgs_user", .title = "Swapgs fence, from user mode",
 		.runs = "an LFENCE on each interrupt or fault from user mode; none on a system call",
+		.flags = "fence_swapgs_user",
 		.off = "nospectre_v1", .couplings = "PTI's CR3 write takes its place",
-		.kind = COST_CROSSING, .counts = { [EVENT_PAGE_FAULT] = 1 }, .noun = "LFENCE",
+		.kind = COST_CROSSING, .step = "swapgs_fence", .counts = { [EVENT_PAGE_FAULT] = 1 },
+		.noun = "LFENCE",
 		.sources = { SEQUENCE("lfence") }, .omits = "waiting for earlier instructions",
 	}, {
 		.name = "div0", .title = "Zen 1 divider clearing",
 		.runs = "a dummy division on each return to user mode and each SVM entry",
+		.flags = "bug_div0",
 		.couplings = "no option turns it off, not even mitigations=off",
-		.kind = COST_STEP, .counts = EACH_CROSSING(1), .noun = "division",
+		.kind = COST_STEP, .step = "division", .counts = EACH_CROSSING(1),
+		.noun = "division",
 		.sources = { LEFT_OUT("div0", 1), SEQUENCE("div0") },
 	}, {
 		.name = "rsb_fill", .title = "RSB filling",
 		.runs = "32 calls and an LFENCE on each task switch, threads included, and each VM exit",
+		.says = { { V2, "RSB filling", YES } }, .silence = SILENCE_NEEDS_MODES, .flags = "rsb_ctxsw",
 		.off = "spectre_v2=off", .couplings = SPECTRE_V2_COUPLING,
-		.kind = COST_STEP, .counts = EACH_SWITCH, .noun = "RSB fill", .between_threads = true,
+		.kind = COST_STEP, .step = "rsb_fill", .counts = EACH_SWITCH,
+		.noun = "RSB fill", .between_threads = true,
 		.sources = { ROW("kernel.native.rsb_fill"), SEQUENCE("rsb_fill") },
 		.omits = "the returns that mispredict afterwards", .cannot_add = can_always_add,
 	}, {
 		.name = "ibpb", .title = "IBPB between processes",
 		.runs = "an IBPB on a switch to another address space; never between threads",
-		.on = "always", .opt_in = "conditional", .arm = "ib", .task_key = "indirect_branch",
+		.modes = "off conditional always", .silence = SILENCE_IS_UNKNOWN,
+		.says = { { V2, "IBPB: conditional", "conditional" },
+			  { V2, "IBPB: always-on", "always" },
+			  { V2, "IBPB: disabled|IBPB: kernel-off|Retpoline without IBPB", "off" } },
+		.reads = "use_ibpb bug_ibpb_no_ret sbpb",
+		.on = "always", .opt_in = "conditional", .arm = "ib", .task_has_it = task_has_ib,
 		.ruled_out = ibpb_ruled_out, .off = "spectre_v2_user=off", .couplings = USER_COUPLING,
-		.kind = COST_STEP, .counts = EACH_SWITCH, .noun = "IBPB",
+		.kind = COST_STEP, .step = "pred_cmd_write", .counts = EACH_SWITCH, .noun = "IBPB",
 		.sources = { { "kernel.native.ibpb", .applies = switch_runs_ibpb_routine },
 			     PREDICTOR_BARRIER },
 		.omits = "predictor refill", .cannot_add = can_always_add, .adds_at_least = true,
@@ -166,24 +197,38 @@ static const struct mitigation table[] = {
 	}, {
 		.name = "l1d_flush", .title = "L1D flush between processes",
 		.runs = "an L1D flush on a switch away from a process that asked for it",
-		.opt_in = "prctl", .arm = "l1d", .task_key = "l1d_flush", .off = "l1d_flush=off",
+		.modes = "off prctl",
+		.opt_in = "prctl", .arm = "l1d", .task_has_it = task_has_l1d_flush,
+		.off = "l1d_flush=off",
 		.couplings = "needs l1d_flush=on; a task that asks gets SIGBUS on a core with SMT active",
-		.kind = COST_STEP, .counts = EACH_SWITCH, .noun = "L1D flush",
+		.kind = COST_STEP, .step = "flush_cmd_write", .counts = EACH_SWITCH,
+		.noun = "L1D flush",
 		.sources = { ROW("kernel.l1d_flush") }, .omits = "cache refill", .adds_at_least = true,
 		.benchmarks = "switch.process",
 	}, {
 		.name = "retpoline", .title = "Retpolines",
 		.runs = "a call and a mispredicted return in place of each indirect branch in the kernel",
+		.says = { { V2, "Retpolines|Full generic retpoline|Full retpoline|Retpoline without IBPB|"
+				"Full retpoline and IBRS (user space)|Retpoline on Skylake+|"
+				"Retpoline with unsafe module(s)", "retpoline" },
+			  { V2, EIBRS(" + Retpolines"), "eibrs+retpoline" },
+			  { V2, "Minimal generic ASM retpoline|Minimal AMD ASM retpoline|"
+				"Minimal ASM retpoline|IBP disabled", "other" } },
+		.flags = "retpoline",
 		.key = "spectre_v2", .on = "retpoline eibrs+retpoline",
 		.off = "spectre_v2=off", .couplings = SPECTRE_V2_COUPLING,
-		.kind = COST_PER_BRANCH, .noun = "indirect branch",
+		.kind = COST_PER_BRANCH, .step = "retpoline", .noun = "indirect branch",
 		.sources = { THUNK("retpoline", "call_indirect") }, .cannot_add = cannot_add_retpoline,
 	}, {
 		.name = "retpoline_lfence", .title = "LFENCE retpolines",
 		.runs = "an LFENCE before each indirect branch in the kernel",
+		.says = { { V2, "LFENCE|Full AMD retpoline|AMD retpoline (LFENCE/JMP)", "lfence" },
+			  { V2, EIBRS(" + LFENCE") "|eIBRS+LFENCE with unprivileged eBPF and SMT",
+			    "eibrs+lfence" } },
+		.flags = "retpoline_lfence",
 		.key = "spectre_v2", .on = "lfence eibrs+lfence",
 		.off = "spectre_v2=off", .couplings = SPECTRE_V2_COUPLING,
-		.kind = COST_PER_BRANCH, .noun = "indirect branch",
+		.kind = COST_PER_BRANCH, .step = "fenced_branch", .noun = "indirect branch",
 		.sources = { THUNK("retpoline_lfence", "call_indirect") },
 	}, {
 		.name = "ibrs_branch", .title = "Prediction lost to legacy IBRS",
@@ -198,36 +243,47 @@ static const struct mitigation table[] = {
 	}, {
 		.name = "its_thunk", .title = "ITS thunks",
 		.runs = "an extra jump for each indirect branch in the lower half of a cache line",
-		.options = { ITS_OFF }, .couplings = "ITS's return thunk goes with it",
-		.kind = COST_PER_BRANCH, .noun = "thunked branch",
+		.says = { { ITS, "Aligned branch/return thunks", YES } }, .flags = "indirect_thunk_its",
+		.asked_by = ITS, .couplings = "ITS's return thunk goes with it",
+		.kind = COST_PER_BRANCH, .step = "its_branch", .noun = "thunked branch",
 		.sources = { THUNK("its_thunk", "call_indirect") },
 	}, {
 		.name = "return_thunk", .title = "Return thunks",
 		.runs = "a jump to a thunk for each return (Retbleed), or each in the lower half of a "
 			"cache line (ITS)",
-		.options = { RETBLEED_OFF, ITS_OFF },
+		.says = { { "retbleed", UNTRAINED, YES },
+			  { "retbleed", UNTRAINED_OR_IBPB, PERHAPS },
+			  { ITS, "Aligned branch/return thunks", YES } },
+		.files = "retbleed " ITS, .flags = "rethunk",
+		.asked_by = "retbleed " ITS,
 		.couplings = "on AMD, retbleed=off also stops forcing STIBP on",
-		.kind = COST_PER_BRANCH, .noun = "return",
+		.kind = COST_PER_BRANCH, .step = "thunked_return", .noun = "return",
 		.sources = { PATCHED_RETURN, THUNK("return_thunk", "call_direct") },
 	}, {
 		.name = "safe_ret", .title = "Safe RET (SRSO)",
 		.runs = "a thunk that makes every return in the kernel mispredict",
-		.options = { SRSO_OFF },
+		.says = { { SRSO, "Safe RET", YES } }, .flags = "srso srso_alias",
+		.asked_by = SRSO,
 		.couplings = SRSO_COUPLING "; Retbleed's thunk takes over on parts that need it",
-		.kind = COST_PER_BRANCH, .noun = "return",
+		.kind = COST_PER_BRANCH, .step = "safe_return", .noun = "return",
 		.sources = { PATCHED_RETURN, THUNK("safe_ret", "call_direct") },
 	}, {
 		.name = "call_depth", .title = "Call depth tracking",
 		.runs = "a shift on each call and return, and 16 dummy calls when the RSB may be empty",
-		.options = { RETBLEED_OFF, ITS_OFF },
+		.says = { { "retbleed " ITS, "Stuffing|Stuffing RSB", YES } }, .flags = "call_depth",
+		.asked_by = "retbleed " ITS,
 		.couplings = "needs retpolines; without retbleed=stuff, Skylake goes back to IBRS",
-		.kind = COST_PER_BRANCH, .noun = "call and return",
+		.kind = COST_PER_BRANCH, .step = "counted_return", .noun = "call and return",
 		.sources = { THUNK("call_depth", "call_direct") },
 		.omits = "the refills", .benchmarks = "seq.rsb_stuff",
 	}, {
 		.name = "stibp", .title = "STIBP",
 		.runs = "a SPEC_CTRL bit that stays set; a write at each switch between tasks that differ",
-		.on = "always", .opt_in = "conditional", .arm = "ib", .task_key = "indirect_branch",
+		.modes = "off conditional always", .silence = SILENCE_IS_UNKNOWN,
+		.says = { { V2, "STIBP: conditional", "conditional" },
+			  { V2, "STIBP: disabled", "off" },
+			  { V2, "STIBP: forced|STIBP: always-on", "always" } },
+		.on = "always", .opt_in = "conditional", .arm = "ib", .task_has_it = task_has_ib,
 		.ruled_out = stibp_ruled_out, .off = "spectre_v2_user=off", .couplings = USER_COUPLING,
 		.kind = COST_MODE, .between_threads = true,
 		.benchmarks = "seq.call_indirect kernel.spec_ctrl.stibp",
@@ -235,7 +291,11 @@ static const struct mitigation table[] = {
 		.name = "ssbd", .title = "Store bypass disabled",
 		.runs = "a bit that makes loads wait for earlier stores; a write at each switch between "
 			"tasks that differ",
-		.on = "always", .opt_in = "prctl seccomp", .arm = "ssbd", .task_key = "store_bypass",
+		.modes = "off prctl seccomp always", .silence = SILENCE_NEEDS_FILE,
+		.says = { { SSB, "Speculative Store Bypass disabled", "always" },
+			  { SSB, "Speculative Store Bypass disabled via prctl", "prctl" },
+			  { SSB, "Speculative Store Bypass disabled via prctl and seccomp", "seccomp" } },
+		.on = "always", .opt_in = "prctl seccomp", .arm = "ssbd", .task_has_it = task_has_ssbd,
 		.off = "spec_store_bypass_disable=off",
 		.couplings = "in seccomp mode every sandboxed task has it, Docker's included",
 		.kind = COST_MODE, .between_threads = true,
@@ -243,23 +303,28 @@ static const struct mitigation table[] = {
 	}, {
 		.name = "eibrs", .title = "Enhanced IBRS",
 		.runs = "a SPEC_CTRL bit that is set once; no instruction at any event",
+		.says = { { V2, EIBRS("") "|eIBRS with unprivileged eBPF", "eibrs" } },
+		.flags = "ibrs_enhanced",
 		.key = "spectre_v2", .on = "eibrs eibrs+retpoline eibrs+lfence",
 		.off = "spectre_v2=off", .couplings = SPECTRE_V2_COUPLING,
 		.kind = COST_MODE, .not_priced = ALWAYS_ON,
 	}, {
 		.name = "autoibrs", .title = "Automatic IBRS",
 		.runs = "an EFER bit that is set once; no instruction at any event",
+		.flags = "autoibrs",
 		.key = "spectre_v2", .on = "autoibrs",
 		.off = "spectre_v2=off", .couplings = SPECTRE_V2_COUPLING,
 		.kind = COST_MODE, .not_priced = ALWAYS_ON,
 	}, {
 		.name = "bhi_dis_s", .title = "BHI_DIS_S",
 		.runs = "a SPEC_CTRL bit that is set once, in place of the history-clearing loop",
+		.says = { { V2, "BHI: BHI_DIS_S", "bhi_dis_s" } }, .flags = "clear_bhb_hw",
 		.key = "bhi", .on = "bhi_dis_s", .ruled_out = bhi_ruled_out, .off = "spectre_bhi=off",
 		.kind = COST_MODE, .not_priced = ALWAYS_ON,
 	}, {
 		.name = "user_ibrs", .title = "IBRS in user mode (RHEL 7)",
 		.runs = "IBRS stays set in user mode, so no task's indirect branches are predicted",
+		.says = { { V2, "Full retpoline and IBRS (user space)|IBRS (kernel and user space)", YES } },
 		.couplings = "switched by ibrs_enabled in debugfs, which also changes retp_enabled",
 		.benchmarks = "seq.call_indirect",
 	}, {
@@ -270,62 +335,89 @@ static const struct mitigation table[] = {
 	}, {
 		.name = "spectre_v1", .title = "Spectre v1 masking",
 		.runs = "index and pointer masks, and barriers, in system call dispatch and user access",
+		.says = { { "spectre_v1", SWAPGS_BARRIERS "|__user pointer sanitization|Load fences|"
+			    "__user pointer sanitization and usercopy barriers only|"
+			    "OSB (observable speculation barrier, Intel v6)", YES } },
+		.silence = SILENCE_NEEDS_FILE,
 		.couplings = "it stays with nospectre_v1 and mitigations=off",
 		.not_priced = "compiled into the kernel's own code: only another build prices it",
 	}, {
 		.name = "swapgs", .title = "Swapgs fence, in the kernel",
 		.runs = "an LFENCE on each interrupt, fault or NMI that is taken in the kernel",
+		.says = { { "spectre_v1", SWAPGS_BARRIERS, YES } }, .flags = "fence_swapgs_kernel",
 		.off = "nospectre_v1", .benchmarks = "seq.lfence irq.entry",
 	}, {
 		.name = "gds", .title = "Gather data sampling microcode",
 		.runs = "no kernel code: every gather instruction is slower",
+		.says = { { "gather_data_sampling", "Microcode|Microcode (locked)", YES },
+			  { "gather_data_sampling", HOST_DECIDES, PERHAPS } },
+		.silence = SILENCE_NEEDS_FILE,
 		.off = "gather_data_sampling=off", .locked = gds_is_locked,
 		.couplings = "the option does nothing where sysfs says locked, or in a guest",
 		.benchmarks = "insn.gather",
 	}, {
 		.name = "srbds", .title = "SRBDS microcode",
 		.runs = "no kernel code: RDRAND and RDSEED are slower, and hold up other CPUs",
+		.says = { { "srbds", "Microcode", YES }, { "srbds", HOST_DECIDES, PERHAPS } },
+		.silence = SILENCE_NEEDS_FILE,
 		.off = "srbds=off", .couplings = "the option does nothing in a guest",
 		.benchmarks = "insn.rdrand",
 	}, {
 		.name = "verw_vm", .title = "CPU buffer clearing for guests",
 		.runs = "a VERW on VM entry and before idle; for MMIO alone, only if the guest has host MMIO",
-		.options = VERW_OFF, .asked_by = "verw", .couplings = VERW_COUPLING,
+		.says = { { MDS_AND_KIN " mmio_stale_data", CLEARS, YES },
+			  { "tsa", "Clear CPU buffers|Clear CPU buffers: VM", YES } },
+		.files = VERW_FILES,
+		.asked_by = VERW_FILES, .couplings = VERW_COUPLING,
 		.benchmarks = "seq.verw vm_exit.kernel",
 	}, {
 		.name = "l1tf", .title = "L1TF flush",
 		.runs = "an L1D flush on VM entry: always, or after host work that may have touched secrets",
+		.modes = "off conditional always",
+		.says = { { "l1tf", "VMX: conditional cache flushes|L1D conditional cache flushes",
+			    "conditional" },
+			  { "l1tf", "VMX: cache flushes|L1D cache flushes", "always" } },
 		.on = "conditional always", .off = "l1tf=off",
 		.couplings = "PTE inversion stays, and adds no work to any event",
 		.benchmarks = "vm_exit.user kernel.l1d_flush",
 	}, {
 		.name = "vm_ibpb", .title = "IBPB on VM exit",
 		.runs = "an IBPB on each SVM exit",
-		.options = { RETBLEED_OFF, SRSO_OFF },
+		.says = { { "retbleed " SRSO " vmscape", "IBPB|IBPB on VMEXIT|IBPB on VMEXIT only", YES } },
+		.flags = "ibpb_on_vmexit",
+		.asked_by = "retbleed " SRSO,
 		.couplings = "VMSCAPE then adds its own IBPB; the one at a change of vCPU follows ibpb",
 		.benchmarks = "vm_exit.kernel kernel.ibpb",
 	}, {
 		.name = "vmscape", .title = "VMSCAPE",
 		.runs = "an IBPB at the first return to user mode after a guest has run on that CPU",
+		.says = { { "vmscape", "IBPB before exit to userspace", YES } }, .flags = "ibpb_exit_to_user",
 		.off = "vmscape=off", .benchmarks = "vm_exit.user kernel.ibpb",
 	}, {
 		.name = "bhi_vm", .title = "Branch history clearing for guests",
 		.runs = "the history-clearing loop on each VMX exit",
+		.says = { { V2, "KVM: SW loop", YES } }, .silence = SILENCE_NEEDS_MODES,
+		.flags = "clear_bhb_vmexit clear_bhb_loop_on_vmexit",
 		.ruled_out = bhi_ruled_out, .off = "spectre_bhi=off",
 		.benchmarks = "seq.bhb_clear vm_exit.kernel",
 	}, {
 		.name = "pbrsb", .title = "Post-barrier RSB clearing",
 		.runs = "one call and an LFENCE on each VMX exit",
+		.says = { { V2, "PBRSB-eIBRS: SW sequence", YES } }, .silence = SILENCE_NEEDS_MODES,
+		.flags = "rsb_vmexit_lite",
 		.off = "spectre_v2=off", .couplings = SPECTRE_V2_COUPLING,
 		.benchmarks = "vm_exit.kernel",
 	}, {
 		.name = "srso_reduce", .title = "SRSO reduced speculation",
 		.runs = "an MSR bit that KVM keeps set while any guest exists",
-		.options = { SRSO_OFF }, .couplings = SRSO_COUPLING,
+		.says = { { SRSO, "Reduced Speculation", YES } }, .flags = "srso_bp_spec_reduce",
+		.asked_by = SRSO, .couplings = SRSO_COUPLING,
 		.not_priced = "set only while a guest exists: compare a run with one and a run without",
 	}, {
 		.name = "firmware", .title = "Firmware call barriers",
 		.runs = "IBRS on and off, or an IBPB, around each call into firmware",
+		.says = { { V2, "IBRS_FW", YES }, { "retbleed", "untrained return thunk", YES } },
+		.silence = SILENCE_NEEDS_MODES, .flags = "use_ibrs_fw use_ibpb_fw",
 		.couplings = "it has no option of its own; spectre_v2=off removes it",
 		.not_priced = "no benchmark calls firmware, which is rare and slow in itself",
 	}, {
@@ -335,9 +427,33 @@ static const struct mitigation table[] = {
 		.not_priced = "paid when a filter is loaded, and no file tells whether a load flushed",
 	},
 };
+
+static const struct mitigation other_keys[] = {
+	/* Whether VERW runs at any transition. */
+	{ .name = "verw", .silence = SILENCE_NEEDS_FILE,
+	  .says = { { VERW_FILES, CLEARS "|Clear CPU buffers: user/kernel boundary|"
+				  "Clear CPU buffers: VM", YES } } },
+	{ .name = "fred", .flags = "fred" },
+};
+
+const char unread_module_flags[] =
+	/* What the CPU offers. The module gates its probes on these itself. */
+	"msr_spec_ctrl ibrs stibp ssbd ibpb flush_l1d md_clear rrsba_ctrl bhi_ctrl pcid invpcid "
+	"invlpgb xenpv "
+	/* Each is set for only some of the reasons that turn its mitigation on. */
+	"clear_cpu_buf_vm clear_cpu_buf_vm_mmio spec_store_bypass_disable "
+	/* No row has the RSB fill at a VM exit, or PTE inversion, apart from its other steps. */
+	"rsb_vmexit l1tf_pteinv";
 /* clang-format on */
 
 const struct mitigation *mitigation_at(size_t index)
 {
 	return index < ARRAY_SIZE(table) ? &table[index] : NULL;
+}
+
+const struct mitigation *key_row_at(size_t index)
+{
+	size_t other = index - ARRAY_SIZE(table);
+
+	return mitigation_at(index) ?: other < ARRAY_SIZE(other_keys) ? &other_keys[other] : NULL;
 }

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "machine/paste_line.h"
-#include "machine/phrases.h"
+#include "machine/paste/line.h"
+#include "mitigation/wording.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
 
@@ -53,8 +53,8 @@ static bool copy_name(struct paste_line *line, const char *start, const char *en
 
 static bool is_known(const char *name)
 {
-	for (const struct wording_file *file = wording_files; file->name; file++) {
-		if (!strcmp(file->name, name))
+	for (size_t i = 0; wording_file_at(i); i++) {
+		if (same(wording_file_at(i), name))
 			return true;
 	}
 	return false;
@@ -126,12 +126,12 @@ static enum line_kind read_mention(const char *text, struct paste_line *line)
 		line->value = value_after(colon);
 		if (!paste_is_state(line->value))
 			continue;
-		for (const struct wording_file *file = wording_files; file->name; file++) {
-			long length = strlen(file->name);
+		for (size_t i = 0; wording_file_at(i); i++) {
+			long length = strlen(wording_file_at(i));
 
 			if (colon - text > length && !isalnum((unsigned char)colon[-length - 1]) &&
 			    copy_name(line, colon - length, colon) &&
-			    !strcmp(line->name, file->name))
+			    !strcmp(line->name, wording_file_at(i)))
 				return LINE_MENTION;
 		}
 	}

@@ -7,36 +7,10 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "machine/paste_text.h"
+#include "base/text.h"
+#include "machine/paste/text.h"
 
 #define TAB_STOP 8
-
-/* Without a BOM, UTF-16 shows as ASCII with a NUL in every second byte. Returns -1 if it is not. */
-static int high_byte_of_utf16(const unsigned char *data, size_t bytes)
-{
-	size_t zeros[2] = { 0 };
-
-	if (bytes >= 2 && data[0] + data[1] == 0xfe + 0xff)
-		return data[0] == 0xff;
-	for (size_t i = 0; i < bytes; i++)
-		zeros[i & 1] += !data[i];
-	if (zeros[0] + zeros[1] <= bytes / 4)
-		return -1;
-	return zeros[1] > zeros[0];
-}
-
-static void put_utf8(unsigned int unit, FILE *out)
-{
-	if (unit >= 0xd800 && unit < 0xe000)
-		fputc('?', out);
-	else if (unit >= 0x800)
-		fprintf(out, "%c%c%c", 0xe0 | unit >> 12, 0x80 | (unit >> 6 & 0x3f),
-			0x80 | (unit & 0x3f));
-	else if (unit >= 0x80)
-		fprintf(out, "%c%c", 0xc0 | unit >> 6, 0x80 | (unit & 0x3f));
-	else if (unit)
-		fputc(unit, out);
-}
 
 static char *finish(FILE *out, char **text)
 {
@@ -47,22 +21,25 @@ static char *finish(FILE *out, char **text)
 	return NULL;
 }
 
-static char *to_utf8(const unsigned char *data, size_t bytes)
+static char *to_utf8(const char *data, size_t bytes)
 {
-	int high = high_byte_of_utf16(data, bytes);
-	char *text = NULL;
-	size_t length;
-	FILE *out = open_memstream(&text, &length);
+	char *raw = text_decode(data, &bytes, text_likely_encoding(data, bytes)), *text;
+	size_t used = 0;
 
-	for (size_t i = 0; out && i + (high >= 0) < bytes; i += 1 + (high >= 0)) {
-		if (high >= 0)
-			put_utf8(data[i + high] << 8 | data[i + !high], out);
-		else if (data[i] == 0xa0 && (!i || data[i - 1] < 0x80 || data[i - 1] == 0xa0))
-			fputc(' ', out); /* a no-break space in Latin-1 */
-		else if (data[i])
-			fputc(data[i], out);
+	if (!raw)
+		return NULL;
+	for (size_t i = 0; i < bytes; i++) {
+		/* A no-break space in Latin-1. */
+		if (raw[i] == '\xa0' && (!used || !(raw[used - 1] & 0x80)))
+			raw[used++] = ' ';
+		else if (raw[i])
+			raw[used++] = raw[i];
 	}
-	return finish(out, &text);
+	text = text_mend(raw, used);
+	free(raw);
+	if (text)
+		text_strip_colours(text);
+	return text;
 }
 
 /* Returns how many bytes the replacement stands for, or 0. */
@@ -75,13 +52,6 @@ static size_t find_replacement(const char *at, const char **replacement)
 		{ "&nbsp;", " " },  { "&quot;", "\"" }, { "<br>", "" },
 	};
 
-	*replacement = "";
-	/* grep's colours */
-	if (at[0] == '\033' && at[1] == '[') {
-		size_t length = 2 + strspn(at + 2, "0123456789;?");
-
-		return length + (at[length] >= '@');
-	}
 	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
 		if (*at == *pairs[i][0] && !strncmp(at, pairs[i][0], strlen(pairs[i][0]))) {
 			*replacement = pairs[i][1];
@@ -93,7 +63,7 @@ static size_t find_replacement(const char *at, const char **replacement)
 
 char *paste_decode(const char *data, size_t bytes)
 {
-	char *utf8 = to_utf8((const unsigned char *)data, bytes), *text = NULL;
+	char *utf8 = to_utf8(data, bytes), *text = NULL;
 	size_t length, column = 0;
 	FILE *out;
 
@@ -101,7 +71,7 @@ char *paste_decode(const char *data, size_t bytes)
 		return NULL;
 	out = open_memstream(&text, &length);
 	for (const char *at = utf8; out && *at;) {
-		const char *replacement;
+		const char *replacement = "";
 		size_t replaced = find_replacement(at, &replacement);
 		char c = replaced ? *replacement : *at;
 

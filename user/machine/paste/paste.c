@@ -3,13 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/array.h"
-#include "machine/paste.h"
-#include "machine/paste_line.h"
-#include "machine/paste_text.h"
-#include "machine/record.h"
-#include "machine/state.h"
-#include "machine/wording.h"
+#include "machine/paste/line.h"
+#include "machine/paste/paste.h"
+#include "machine/paste/text.h"
+#include "mitigation/state.h"
+#include "mitigation/wording.h"
+#include "result/machine.h"
 
 #define VALUE_BYTES 8192
 #define MAX_FILES 256
@@ -19,7 +18,7 @@
 struct reader {
 	char **lines;
 	size_t count, at;
-	json_t *record, *states, *mentions;
+	text_map states, mentions, details;
 	bool in_tree;
 };
 
@@ -84,7 +83,7 @@ static void join_understood(struct reader *reader, const char *file, char value[
 	strcpy(longer, value);
 	for (size_t i = first + 1; i <= first + MAX_LOOSE_LINES && is_unclaimed(reader, i); i++) {
 		append(longer, paste_skip_marks(reader->lines[i]), true);
-		if (wording_read(file, longer, NULL) && !wording_same(longer, value)) {
+		if (wording_is_known(file, longer) && !words_same(longer, value)) {
 			strcpy(value, longer);
 			reader->at = i;
 		}
@@ -105,21 +104,21 @@ static void take_value(struct reader *reader, const struct paste_line *line,
 }
 
 /* One machine may be pasted twice, and once cut short; two machines must not be blended. */
-static int add_state(json_t *states, const char *file, const char *value)
+static int add_state(text_map *states, const char *file, const char *value)
 {
-	const char *earlier = record_text(states, file);
+	const char *earlier = texts_get(states, file);
 
-	if (!json_object_get(states, file) && json_object_size(states) >= MAX_FILES)
+	if (!texts_have(states, file) && states->count >= MAX_FILES)
 		return fail(EFBIG, "it names more than the limit of %d vulnerabilities", MAX_FILES);
-	if (earlier && (!value || wording_same(earlier, value)))
+	if (earlier && (!value || words_same(earlier, value)))
 		return 0;
-	if (earlier && wording_read(file, value, NULL) && wording_read(file, earlier, NULL))
+	if (earlier && wording_is_known(file, value) && wording_is_known(file, earlier))
 		return fail(
 			EINVAL,
 			"it gives two states for %s, '%.80s' and '%.80s'; keep one boot's lines",
 			file, earlier, value);
-	if (!earlier || wording_read(file, value, NULL))
-		record_set(states, file, value);
+	if (!earlier || wording_is_known(file, value))
+		return texts_set(states, file, value);
 	return 0;
 }
 
@@ -140,21 +139,23 @@ static int read_line(struct reader *reader)
 			line.kind == LINE_TREE || (reader->in_tree && line.kind == LINE_STATE);
 	switch (line.kind) {
 	case LINE_DENIED:
-		return add_state(reader->states, line.name, NULL);
+		return add_state(&reader->states, line.name, NULL);
 	case LINE_STATE:
 	case LINE_MENTION:
 		take_value(reader, &line, value);
 		if (line.kind == LINE_STATE)
-			return add_state(reader->states, line.name, value);
+			return add_state(&reader->states, line.name, value);
 		/* Mentions that contradict each other leave the state unknown. */
-		if (add_state(reader->mentions, line.name, value))
-			json_object_set_new(reader->mentions, line.name, json_null());
+		if (add_state(&reader->mentions, line.name, value))
+			return texts_have(&reader->mentions, line.name) ?
+				       texts_set(&reader->mentions, line.name, NULL) :
+				       0;
 		return 0;
 	case LINE_DETAIL:
 		take_value(reader, &line, value);
-		if (!json_object_get(reader->record, line.name))
-			record_set(reader->record, line.name, value);
-		return 0;
+		return texts_have(&reader->details, line.name) ?
+			       0 :
+			       texts_set(&reader->details, line.name, value);
 	default:
 		return 0;
 	}
@@ -172,68 +173,59 @@ static int split_lines(struct reader *reader, char *text)
 	return 0;
 }
 
-static int refuse_empty(int damaged_line)
+static void take_details(const text_map *details, struct machine_facts *machine)
 {
-	if (damaged_line)
-		return fail(EINVAL,
-			    "it is spectoll's JSON, but cut short or damaged at line %d; "
-			    "copy or save it again",
-			    damaged_line);
-	return fail(EINVAL, "it has no vulnerability lines; paste the output of lscpu, or of "
-			    "'grep . /sys/devices/system/cpu/vulnerabilities/*'");
+	machine->cpu = texts_get(details, "cpu");
+	machine->vendor = texts_get(details, "vendor");
+	machine->flags = texts_get(details, "flags");
+	machine->bugs = texts_get(details, "bugs");
+	machine->microcode = texts_get(details, "microcode");
+	machine->architecture = texts_get(details, "architecture");
+	machine->hypervisor = texts_get(details, "hypervisor");
 }
 
-static int read_lines(char *text, int damaged_line, json_t *record)
+static int read_lines(char *text, struct machine_facts *machine)
 {
-	struct reader reader = { .record = record,
-				 .states = json_object(),
-				 .mentions = json_object() };
+	struct reader reader = { 0 };
 	int err = split_lines(&reader, text);
-	json_t *files;
 
 	for (; !err && reader.at < reader.count; reader.at++)
 		err = read_line(&reader);
-	files = json_object_size(reader.states) ? reader.states : reader.mentions;
-	if (!err && !json_object_size(files))
-		err = refuse_empty(damaged_line);
-	json_object_set(record, "vulnerabilities", files);
-	json_decref(reader.states);
-	json_decref(reader.mentions);
+	machine->paste_form = "sysfs";
+	machine->vulnerabilities = reader.states.count ? reader.states : reader.mentions;
+	take_details(&reader.details, machine);
+	free(reader.states.count ? reader.mentions.items : reader.states.items);
+	free(reader.details.items);
 	free(reader.lines);
 	return err;
 }
 
-/* Where the text looks like our JSON and does not parse, *damaged_line says where; else it is 0. */
-static json_t *own_record(const char *text, int *damaged_line)
+static int read_text(char **text, struct machine_facts *machine)
 {
-	json_error_t error;
-	json_t *file = json_loads(text, 0, &error), *record = json_object_get(file, "machine");
+	int err = machine_facts_parse(*text, machine);
+	const char *damage = err == -EBADMSG ? keep(failure()) : NULL;
 
-	*damaged_line = !file && strstr(text, "\"machine\":") ? error.line : 0;
-	record = json_is_object(json_object_get(record, "vulnerabilities")) ? json_incref(record) :
-									      NULL;
-	json_decref(file);
-	return record;
+	if (err != -ENOMSG && !damage)
+		return err;
+	err = paste_flatten_json(text) ?: read_lines(*text, machine);
+	if (err || machine->vulnerabilities.count)
+		return err;
+	return fail(EINVAL, "%s",
+		    damage ?:
+			     "it has no vulnerability lines; paste the output of lscpu, or of "
+			     "'grep . /sys/devices/system/cpu/vulnerabilities/*'");
 }
 
-int paste_read(const char *data, size_t bytes, json_t **record)
+int paste_read(const char *data, size_t bytes, struct machine_facts *machine)
 {
 	char *text = paste_decode(data, bytes);
-	int damaged_line, err = 0;
+	int err;
 
-	*record = NULL;
-	if (!text)
-		return -ENOMEM;
-	*record = own_record(text, &damaged_line);
-	if (!*record) {
-		*record = json_object();
-		err = paste_flatten_json(&text) ?: read_lines(text, damaged_line, *record);
-	}
+	codec_init(&machine_facts_shape, machine);
+	err = text ? read_text(&text, machine) : -ENOMEM;
+	err = err ?: state_derive(machine);
 	free(text);
-	err = err ?: state_derive(*record);
-	if (err) {
-		json_decref(*record);
-		*record = NULL;
-	}
+	if (err)
+		codec_free(&machine_facts_shape, machine);
 	return err;
 }

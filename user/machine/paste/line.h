@@ -11,7 +11,7 @@ enum line_kind {
 	LINE_MENTION, /* the same after other words: a log's prefix, a translated label, or prose */
 	LINE_DENIED, /* the file could not be read */
 	LINE_FILE_NAME, /* as cat's command line or head's banner: the text is on the next line */
-	LINE_DETAIL, /* something about the processor; the name is the record's key */
+	LINE_DETAIL, /* something about the processor; the name is that of a fact */
 	LINE_TREE, /* the heading above lscpu's indented list */
 };
 

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+
+#include "mitigation/conditions.h"
+#include "mitigation/words.h"
+
+static const char *spectre_v2_mode(const struct machine_facts *machine)
+{
+	return facts_value(machine, V2) ?: "";
+}
+
+bool names_modes(const struct machine_facts *machine)
+{
+	return facts_says(machine, V2,
+			  "IBPB: conditional|IBPB: always-on|IBPB: disabled|IBPB: kernel-off|"
+			  "STIBP: conditional|STIBP: forced|STIBP: always-on|STIBP: disabled");
+}
+
+/* /proc words it from the speculation's side: "disabled" means that the mitigation is on. */
+static bool task_is_mitigated(const char *state)
+{
+	return !has_word(state, "always") &&
+	       (has_word(state, "mitigated") || has_word(state, "disabled"));
+}
+
+bool task_has_ib(const struct machine_facts *machine)
+{
+	return task_is_mitigated(machine->task.indirect_branch);
+}
+
+bool task_has_ssbd(const struct machine_facts *machine)
+{
+	return task_is_mitigated(machine->task.store_bypass);
+}
+
+bool task_has_l1d_flush(const struct machine_facts *machine)
+{
+	return has_word(machine->task.l1d_flush, "on");
+}
+
+/* The kernel leaves a clause out where the CPU lacks the control. */
+bool ibpb_ruled_out(const struct machine_facts *machine)
+{
+	return machine->flags && !facts_has_flag(machine, "ibpb") && names_modes(machine);
+}
+
+/* Intel's eIBRS covers the sibling too, so the kernel neither uses STIBP nor names it. */
+bool stibp_ruled_out(const struct machine_facts *machine)
+{
+	return strstr(spectre_v2_mode(machine), "eibrs") && !facts_is_amd(machine);
+}
+
+/* A kernel that has BHI's mitigations gives them a clause in every line that names its modes. */
+bool bhi_ruled_out(const struct machine_facts *machine)
+{
+	return facts_is_amd(machine) ||
+	       (machine->kernel && facts_understands(machine, V2) && names_modes(machine));
+}
+
+bool gds_is_locked(const struct machine_facts *machine)
+{
+	return facts_says(machine, "gather_data_sampling", "Microcode (locked)");
+}
+
+/* Intel's VERW clears in any ring. Nothing says that AMD's does, and on Zen 3 it seems not to. */
+const char *verw_ring3_omits(const struct machine_facts *machine)
+{
+	return facts_is_amd(machine) ? "clearing that AMD may do only in ring 0" : NULL;
+}
+
+const char *can_always_add(const struct machine_facts *machine)
+{
+	(void)machine;
+	return NULL;
+}
+
+const char *cannot_add_ibrs(const struct machine_facts *machine)
+{
+	if (facts_is_amd(machine))
+		return "the kernel offers IBRS on entry only on Intel parts";
+	if (facts_has_flag(machine, "ibrs_enhanced") || strstr(spectre_v2_mode(machine), "eibrs"))
+		return "on a part with eIBRS, toggling the bit does not reproduce legacy IBRS";
+	return NULL;
+}
+
+const char *cannot_add_verw(const struct machine_facts *machine)
+{
+	if (facts_has_flag(machine, "md_clear") || facts_module_flag(machine, "verw_clear").on ||
+	    facts_says(machine, VERW_FILES,
+		       "Clear CPU buffers|Clear Register File|Clear CPU buffers: VM|"
+		       "Clear CPU buffers: user/kernel boundary"))
+		return NULL;
+	return "nothing shows that this CPU has the microcode that makes VERW clear buffers";
+}
+
+const char *cannot_add_retpoline(const struct machine_facts *machine)
+{
+	const char *mode = spectre_v2_mode(machine);
+
+	if (strstr(mode, "ibrs"))
+		return "IBRS is set, so a plain indirect branch is no fair baseline";
+	return strstr(mode, "lfence") ? "the LFENCE form stands in its place" : NULL;
+}
+
+/* With no SRSO to mitigate, the kernel makes each of its barriers the lighter one. */
+bool barrier_is_sbpb(const struct machine_facts *machine)
+{
+	const char *srso = facts_file(machine, SRSO);
+
+	return facts_module_flag(machine, "sbpb").on &&
+	       (same(srso, "Not affected") || same(srso, "Vulnerable"));
+}
+
+bool barrier_is_ibpb(const struct machine_facts *machine)
+{
+	return !barrier_is_sbpb(machine);
+}
+
+/* A kernel that has the USE_IBPB flag switches with a bare WRMSR, without the routine's RSB fill.
+ */
+bool switch_runs_ibpb_routine(const struct machine_facts *machine)
+{
+	return !(facts_module_flag(machine, "use_ibpb").known &&
+		 facts_module_flag(machine, "bug_ibpb_no_ret").on);
+}

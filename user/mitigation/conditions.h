@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The table's conditions that a key and its values cannot express. See struct mitigation. */
+#ifndef SPECTOLL_MITIGATION_CONDITIONS_H
+#define SPECTOLL_MITIGATION_CONDITIONS_H
+
+#include "mitigation/facts.h"
+
+/* A kernel that names the modes of IBPB or STIBP also names whatever else is on. */
+bool names_modes(const struct machine_facts *machine);
+
+bool task_has_ib(const struct machine_facts *machine);
+bool task_has_ssbd(const struct machine_facts *machine);
+bool task_has_l1d_flush(const struct machine_facts *machine);
+
+bool ibpb_ruled_out(const struct machine_facts *machine);
+bool stibp_ruled_out(const struct machine_facts *machine);
+bool bhi_ruled_out(const struct machine_facts *machine);
+bool gds_is_locked(const struct machine_facts *machine);
+
+bool barrier_is_sbpb(const struct machine_facts *machine);
+bool barrier_is_ibpb(const struct machine_facts *machine);
+bool switch_runs_ibpb_routine(const struct machine_facts *machine);
+
+const char *verw_ring3_omits(const struct machine_facts *machine);
+
+const char *can_always_add(const struct machine_facts *machine);
+const char *cannot_add_ibrs(const struct machine_facts *machine);
+const char *cannot_add_verw(const struct machine_facts *machine);
+const char *cannot_add_retpoline(const struct machine_facts *machine);
+
+#endif

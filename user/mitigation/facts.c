@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+
+#include "mitigation/facts.h"
+#include "mitigation/words.h"
+
+static const char **texts_find(const text_map *map, const char *name)
+{
+	list_for_each(item, *map) {
+		if (same(item->name, name))
+			return &item->value;
+	}
+	return NULL;
+}
+
+bool texts_have(const text_map *map, const char *name)
+{
+	return texts_find(map, name);
+}
+
+const char *texts_get(const text_map *map, const char *name)
+{
+	const char **text = texts_find(map, name);
+
+	return text ? *text : NULL;
+}
+
+int texts_set(text_map *map, const char *name, const char *text)
+{
+	const char **place = texts_find(map, name);
+
+	if (!place)
+		return list_add(*map, (typeof(*map->items)){ keep(name), keep(text) });
+	*place = keep(text);
+	return 0;
+}
+
+bool facts_has_flag(const struct machine_facts *machine, const char *cpuinfo_flag)
+{
+	return has_word(machine->flags, cpuinfo_flag);
+}
+
+struct flag facts_module_flag(const struct machine_facts *machine, const char *name)
+{
+	if (machine->module) {
+		list_for_each(flag, machine->module->flags) {
+			if (same(flag->name, name))
+				return FLAG(flag->value);
+		}
+	}
+	return (struct flag){ 0 };
+}
+
+const char *facts_value(const struct machine_facts *machine, const char *key)
+{
+	list_for_each(item, machine->mitigations) {
+		if (same(item->name, key) && item->value.kind == SCALAR_BOOL)
+			return item->value.number ? YES : NO;
+		if (same(item->name, key) && item->value.kind == SCALAR_TEXT)
+			return item->value.text;
+	}
+	return NULL;
+}
+
+const char *facts_file(const struct machine_facts *machine, const char *file)
+{
+	return texts_get(&machine->vulnerabilities, file);
+}
+
+bool facts_says(const struct machine_facts *machine, const char *files, const char *wordings)
+{
+	for_each_word(file, files) {
+		if (text_says(facts_file(machine, file.text), wordings))
+			return true;
+	}
+	return false;
+}
+
+bool facts_understands(const struct machine_facts *machine, const char *file)
+{
+	list_for_each(unknown, machine->unknown_wording) {
+		if (same(*unknown, file))
+			return false;
+	}
+	return facts_file(machine, file);
+}
+
+bool facts_is_amd(const struct machine_facts *machine)
+{
+	const char *cpu = machine->cpu ?: "";
+
+	if (machine->vendor)
+		return strstr(machine->vendor, "AMD") || strstr(machine->vendor, "Hygon");
+	if (strstr(cpu, "Intel"))
+		return false;
+	return strstr(cpu, "AMD") ||
+	       (facts_file(machine, SRSO) && !facts_says(machine, SRSO, "Not affected"));
+}
+
+bool facts_is_foreign(const struct machine_facts *machine)
+{
+	if (machine->architecture)
+		return !strstr(machine->architecture, "86");
+	return facts_has_flag(machine, "asimd") || facts_says(machine, V2, FOREIGN_WORDINGS);
+}

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What a machine is and which mitigations it runs: all that could explain a difference between two
+ * runs. What could not be read is absent (base/types.h), and texts are kept (base/keep.h).
+ * result/machine.h makes, copies and frees one, and the schema in docs/ describes each member.
+ */
+#ifndef SPECTOLL_MITIGATION_FACTS_H
+#define SPECTOLL_MITIGATION_FACTS_H
+
+#include "base/keep.h"
+#include "base/types.h"
+
+/* Vulnerabilities files that several rows name. */
+#define V2 "spectre_v2"
+#define SSB "spec_store_bypass"
+#define SRSO "spec_rstack_overflow"
+#define ITS "indirect_target_selection"
+#define VERW_FILES "mds tsx_async_abort mmio_stale_data reg_file_data_sampling tsa"
+
+/* What only other architectures say in them. */
+#define FOREIGN_WORDINGS "CSV2|BHB|but not BHB|Branch predictor hardening|Unprivileged eBPF enabled"
+
+/* The values of a key of "mitigations" that has no modes. */
+#define YES "true"
+#define NO "false"
+
+typedef LIST(const char *) text_list;
+typedef MAP(const char *) text_map;
+
+/* The measuring task's own state, as /proc words it. */
+struct task_facts {
+	const char *store_bypass, *indirect_branch, *seccomp, *l1d_flush;
+	struct kept kept;
+};
+
+struct topology_facts {
+	const char *present, *online, *allowed;
+	double threads_per_core;
+	text_map core_types;
+	struct kept kept;
+};
+
+/* RHEL 7's switches in debugfs. */
+struct tunables {
+	double pti_enabled, ibrs_enabled, retp_enabled, ibpb_enabled, ssbd_enabled;
+	struct kept kept;
+};
+
+struct module_facts {
+	const char *version;
+	MAP(bool) flags; /* those that this kernel defines */
+	const char *spec_ctrl; /* NULL without that register */
+	bool pcid, allow_weaken;
+	long window_us, longest_window_ns;
+	struct kept kept;
+};
+
+struct machine_facts {
+	const char *paste_form; /* NULL unless the facts come from a paste */
+	const char *kernel, *proc_version, *compiler, *cmdline, *boot_id;
+	const char *architecture, *cpu, *vendor, *microcode, *flags, *bugs;
+	double family, model, stepping;
+	const char *hypervisor; /* NULL on bare metal */
+	bool emulated;
+	const char *emulator;
+	text_map vulnerabilities; /* a file that could not be read has no text */
+	struct tunables tunables;
+	struct task_facts task;
+	struct topology_facts topology;
+	const char *smt, *governor, *idle_driver, *clocksource, *transparent_hugepage;
+	struct flag turbo;
+	text_list idle_states;
+	struct module_facts *module; /* NULL if it was not loaded */
+
+	/* These follow from the rest: see mitigation/state.h. */
+	text_list unknown_wording;
+	MAP(struct scalar) mitigations;
+	struct kept kept;
+};
+
+bool texts_have(const text_map *map, const char *name);
+const char *texts_get(const text_map *map, const char *name);
+int texts_set(text_map *map, const char *name, const char *text); /* it keeps both */
+
+bool facts_has_flag(const struct machine_facts *machine, const char *cpuinfo_flag);
+struct flag facts_module_flag(const struct machine_facts *machine, const char *name);
+/* A key's mode, YES or NO; NULL if unknown. Above the table, use mitigation_mode(). */
+const char *facts_value(const struct machine_facts *machine, const char *key);
+
+const char *facts_file(const struct machine_facts *machine, const char *file);
+/* Whether any of these files has a clause with one of these wordings (mitigation/words.h). */
+bool facts_says(const struct machine_facts *machine, const char *files, const char *wordings);
+/* Whether a file was read, and holds no unknown wording. */
+bool facts_understands(const struct machine_facts *machine, const char *file);
+
+/* Whether they show an AMD or Hygon part, or one that is not x86 at all. */
+bool facts_is_amd(const struct machine_facts *machine);
+bool facts_is_foreign(const struct machine_facts *machine);
+
+#endif
