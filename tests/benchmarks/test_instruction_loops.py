@@ -9,7 +9,7 @@ from stepper import matching, mnemonics, steps
 
 from witness import calls_per_op, runs_here, traced
 
-OPS = 25
+OPS = 24
 INDEXED_STORE = r"mov %r\w+,(0x0)?\(%r\w+,%rax,1\)"
 
 

@@ -23,12 +23,16 @@ static const struct bench store_bypass[] = {
 		.per = "iteration",
 		.summary = "A load behind a store whose address comes late: what SSBD slows",
 		.control = "ssb.early_store",
+		.spread = 0.02,
+		.min_ops = X86_STORE_UNROLL,
 		.loop = loop_late_store,
 	},
 	{
 		.id = "ssb.early_store",
 		.per = "iteration",
 		.summary = "Its control: the store's data comes late, and its address early",
+		.spread = 0.02,
+		.min_ops = X86_STORE_UNROLL,
 		.loop = loop_early_store,
 	},
 };

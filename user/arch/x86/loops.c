@@ -56,15 +56,21 @@ static struct {
 /*
  * A load feeds four multiplies, which feed a store. If the next load must wait for that store's
  * address, the iterations form one chain; otherwise they overlap.
+ *
+ * It must stay unrolled. With a branch in so short a loop, the front end sets the pace, and
+ * settles on one of several levels, up to 15% apart, by where the code and the data lie.
  */
-#define STORE_LOOP(ops, store)                                         \
-	X86_ASM(".p2align 6\n"                                         \
-		"1: mov (%[zero]), %%rax\n"                            \
-		".rept 4\n imul %%rax, %%rax\n .endr\n" store "\n"     \
-		"dec %[left]\n"                                        \
-		"jnz 1b"                                               \
-		: [left] "+&r"(ops)                                    \
-		: [zero] "r"(&cells.zero), [stored] "r"(&cells.stored) \
+#define STORE_LOOP(ops, store)                                          \
+	X86_ASM(".p2align 6\n"                                          \
+		"1: .rept %c[unroll]\n"                                 \
+		"mov (%[zero]), %%rax\n"                                \
+		".rept 4\n imul %%rax, %%rax\n .endr\n" store "\n"      \
+		".endr\n"                                               \
+		"sub %[unroll], %[left]\n"                              \
+		"ja 1b"                                                 \
+		: [left] "+&r"(ops)                                     \
+		: [zero] "r"(&cells.zero), [stored] "r"(&cells.stored), \
+		  [unroll] "i"(X86_STORE_UNROLL)                        \
 		: "rax", "memory")
 
 void x86_late_store_loop(uint64_t ops)

@@ -9,6 +9,7 @@
 #include "arch/x86/asm.h"
 
 #define X86_MAX_JUMPS 4096
+#define X86_STORE_UNROLL 8
 
 /* Makes the compiler compute a value that nothing else uses. It is no instruction. */
 #define KEEP(variable) asm volatile("" : "+r"(variable))
@@ -17,7 +18,7 @@
 void x86_gather_loop(uint64_t ops);
 void x86_scalar_loads_loop(uint64_t ops);
 void x86_rdrand_loop(uint64_t ops);
-/* A load behind a store whose address, or whose data, comes late. */
+/* A load behind a store whose address, or whose data, comes late; in whole unrolled steps. */
 void x86_late_store_loop(uint64_t ops);
 void x86_early_store_loop(uint64_t ops);
 /* Times that many indirect jumps. */
