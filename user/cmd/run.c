@@ -1,60 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/interrupt.h"
 #include "cmd/command.h"
-#include "cmd/deliver.h"
 #include "cmd/measure.h"
+#include "cmd/runs.h"
 #include "engine/round.h"
 #include "machine/knob.h"
 
 static struct run_request request = RUN_REQUEST_DEFAULTS;
-static struct delivery delivery;
 static struct string_list arm_names;
-static const char *label;
 static bool allow_system_changes;
 
-static int exit_code(const struct result *result)
+static int measure(const struct machine *machine, struct result *result)
 {
-	for (size_t i = 0; i < result->row_count; i++) {
-		if (row_has_value(&result->rows[i]))
-			return EXIT_FINE;
-	}
-	return EXIT_UNDECIDED;
+	return measure_and_explain(&request, machine, result);
 }
 
-static int measure(const struct machine *machine)
-{
-	struct result result;
-	int err = result_init(&result, label, &machine->facts);
-
-	if (err)
-		return err;
-	interrupt_catch();
-	/* The last step fails if the system is still changed, which must not look like success. */
-	err = measure_and_explain(&request, machine, &result) ?:
-		      deliver(&delivery, &result)	      ?:
-								knobs_restore();
-	err = err ?: exit_code(&result);
-	result_free(&result);
-	return err;
-}
+static struct runs runs = { .measure = measure };
 
 static int run(int count, char **operands)
 {
-	struct machine machine;
-	int err;
-
 	request.patterns = (const char *const *)operands;
 	request.pattern_count = count;
 	if (allow_system_changes)
 		knobs_allow();
-	err = arms_select(arm_names.items, arm_names.count, &request.arms) ?:
-		      delivery_check(&delivery)				   ?:
-		      engine_read_machine(&machine);
-	if (err)
-		return err;
-	err = measure(&machine);
-	machine_free(&machine);
-	return err;
+	return arms_select(arm_names.items, arm_names.count, &request.arms) ?: runs_make(&runs);
 }
 
 static const struct option_spec options[] = {
@@ -77,8 +45,7 @@ static const struct option_spec options[] = {
 	  .flag = &request.counters },
 	{ "seed", 0, "N", "Shuffle as an earlier run did", .integer = &request.seed,
 	  .max = INT32_MAX },
-	{ "label", 0, "TEXT", "Name the result", .text = &label },
-	DELIVERY_OPTIONS(delivery),
+	RUNS_OPTIONS(runs),
 	{ 0 },
 };
 

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* --runs N -o DIR: separate runs, saved as one side for compare. */
+#ifndef SPECTOLL_CMD_RUNS_H
+#define SPECTOLL_CMD_RUNS_H
+
+#include "cmd/deliver.h"
+#include "machine/machine.h"
+
+struct runs {
+	long count; /* 0 for one run, whose -o names a file */
+	const char *label;
+	struct delivery delivery;
+	int (*measure)(const struct machine *machine, struct result *result);
+};
+
+/* Rows for a command's option table. */
+/* clang-format off */
+#define RUNS_OPTIONS(runs) \
+	{ "runs", 0, "N", "Make N separate runs, and add them to the folder that -o names", \
+	  .integer = &(runs).count, .min = 1, .max = 10000 }, \
+	{ "label", 0, "TEXT", "Name the result", .text = &(runs).label }, \
+	DELIVERY_OPTIONS((runs).delivery)
+/* clang-format on */
+
+/* Checks the options, then measures and delivers. Returns an exit code, or a negative errno. */
+int runs_make(const struct runs *runs);
+
+#endif
