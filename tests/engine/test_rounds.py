@@ -64,3 +64,31 @@ def test_a_step_is_drift(rounds_of):
 )
 def test_only_the_rounds_that_count_decide_whether_a_row_has_cycles(tmp_path, rounds, has_cycles):
     assert driver(tmp_path, "engine/cycles_of.c", "engine/job.c")("", rounds) == [[has_cycles]]
+
+
+NEAR = [(230 + 10 * i, 380 - 10 * i) for i in range(15)]
+FAR = [(1000 + 5 * i, 1100) for i in range(20)]
+
+
+@pytest.fixture(scope="module")
+def distance_of(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("distance")
+    return driver(folder, "engine/distance_of.c", "engine/job.c", "engine/plateau.c")
+
+
+@pytest.mark.parametrize(
+    ("counted", "others"),
+    [(NEAR, []), (NEAR[:6], FAR), (FAR, NEAR[:5]), (NEAR, [(250, 1050), (1050, 250), (90, 95)])],
+    ids=["one level", "nearest", "too few are near", "moved or stray"],
+)
+def test_rounds_on_two_cores_count_at_one_distance(distance_of, counted, others):
+    assert distance_of("", others + counted) == [[0] * len(others) + [1] * len(counted)]
+
+
+@pytest.mark.parametrize(("budget", "planned", "limits"), [(0, 12, [14, 22]), (10, 6, [10, 10])])
+def test_time_goes_to_the_rows_that_gain_from_it(tmp_path, budget, planned, limits):
+    share_of = driver(tmp_path, "engine/share_of.c", "engine/share.c")
+    found, shares = share_of(budget, [[0.001, 0.01, 0.1]] * 20)
+    exact, middling, unsteady = shares[:3]
+    assert middling > exact == unsteady > 0
+    assert [*found, sum(shares)] == pytest.approx([*limits, planned], rel=1e-4)

@@ -54,14 +54,12 @@ def test_a_default_run_is_within_a_minute_and_100_mb(spectoll, tmp_path):
     text = [(os.POSIX_SPAWN_OPEN, 1, tmp_path / "out.txt", os.O_WRONLY | os.O_CREAT, 0o600)]
     # Not through this process's own fork, whose memory would count as the child's.
     timed = ["/usr/bin/time", "-f", "%M", "-o", str(tmp_path / "kib"), str(spectoll.path)]
-    _, status = os.waitpid(
-        os.posix_spawn(timed[0], timed + command[1:], os.environ, file_actions=text), 0
-    )
+    _, status = os.waitpid(os.posix_spawn(timed[0], timed + command[1:], {}, file_actions=text), 0)
     assert status == 0
     assert time.monotonic() - start < 60
     assert int((tmp_path / "kib").read_text()) < 100_000_000 / 1024
     printed = (tmp_path / "out.txt").read_text()
-    assert spectoll("show", tmp_path / "out.json").stdout == printed
+    assert spectoll("show", tmp_path / "out.json", env={"COLUMNS": ""}).stdout == printed
     result = spectoll.json("show", tmp_path / "out.json")
     assert {entry["event"] for entry in result["breakdown"]} >= {
         "syscall",

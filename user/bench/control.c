@@ -39,6 +39,7 @@ static const struct bench controls[] = {
 	},
 	{
 		.id = "control.adds",
+		.spread = 0.001,
 		.per = "block",
 		.summary = "1,000 dependent adds: any CPU must show 1,000 cycles",
 		.flags = BENCH_EXTRA,
@@ -48,7 +49,8 @@ static const struct bench controls[] = {
 		.id = "control.nothing",
 		.per = "block",
 		.summary = "One loop less its twin: must show nothing",
-		.flags = BENCH_EXTRA,
+		.spread = 0.5,
+		.flags = BENCH_EXTRA | BENCH_FLOOR,
 		.sample = sample_nothing,
 	},
 };

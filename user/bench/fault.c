@@ -53,6 +53,7 @@ static void unmap_pages(struct bench_context *context)
 static const struct bench faults[] = {
 	{
 		.id = "fault.minor",
+		.spread = 0.015,
 		.per = "fault",
 		.summary = "The first read of an anonymous page",
 		.max_ops = PAGES - 1,

@@ -59,6 +59,7 @@ static int loop_xorshift(struct bench_context *context, uint64_t ops)
 static const struct bench instructions[] = {
 	{
 		.id = "insn.gather",
+		.spread = 0.001,
 		.per = "gather",
 		.summary = "An AVX2 gather of eight cached words: what the GDS microcode slows",
 		.control = "insn.scalar_loads",
@@ -67,12 +68,14 @@ static const struct bench instructions[] = {
 	},
 	{
 		.id = "insn.scalar_loads",
+		.spread = 0.002,
 		.per = "eight loads",
 		.summary = "Its control: the same words by plain loads",
 		.loop = loop_scalar_loads,
 	},
 	{
 		.id = "insn.rdrand",
+		.spread = 0.02,
 		.per = "number",
 		.summary = "A 64-bit RDRAND: what the SRBDS microcode slows",
 		.flags = BENCH_WALL_CLOCK,
@@ -82,6 +85,7 @@ static const struct bench instructions[] = {
 	},
 	{
 		.id = "insn.xorshift",
+		.spread = 0.001,
 		.per = "number",
 		.summary = "Its control: a 64-bit number made by arithmetic",
 		.loop = loop_xorshift,

@@ -132,24 +132,27 @@ static void stop_sender(struct bench_context *context)
 	peer_stop(&sender.peer);
 }
 
-#define SENT(command)                                                                          \
-	.flags = BENCH_WALL_CLOCK | BENCH_PEER_UNTOUCHED, .placement = PLACE_OTHER_CORE,       \
-	.param = command, .max_ops = 64, .available = check_membarrier, .setup = start_sender, \
-	.sample = sample_gaps, .teardown = stop_sender
+#define SENT(command, more_flags)                                                    \
+	.flags = BENCH_WALL_CLOCK | BENCH_PEER_UNTOUCHED | (more_flags),             \
+	.placement = PLACE_OTHER_CORE, .param = command, .max_ops = 64,              \
+	.available = check_membarrier, .setup = start_sender, .sample = sample_gaps, \
+	.teardown = stop_sender
 
 static const struct bench interrupts[] = {
 	{
 		.id = "irq.entry",
+		.spread = 0.1,
 		.per = "interrupt",
 		.summary = "The time that an IPI with an empty handler takes from user code",
 		.control = "irq.none",
-		SENT(MEMBARRIER_CMD_PRIVATE_EXPEDITED),
+		SENT(MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0),
 	},
 	{
 		.id = "irq.none",
+		.spread = 0.5,
 		.per = "request",
 		.summary = "Its control: the same exchange with no IPI, so the method's floor",
-		SENT(MEMBARRIER_CMD_QUERY),
+		SENT(MEMBARRIER_CMD_QUERY, BENCH_FLOOR),
 	},
 };
 BENCHES(interrupts)

@@ -121,7 +121,7 @@ static int available(const struct bench *bench, const struct machine *machine)
 
 /* clang-format off */
 #define CROSSING(name, per_, summary_, setup_, sample_, ...) \
-	{ .id = "kernel." name, .per = per_, .summary = summary_, .available = available, \
+	{ .id = "kernel." name, .per = per_, .spread = 0.02, .summary = summary_, .available = available, \
 	  .setup = setup_, .sample = sample_, .teardown = kernel_teardown, __VA_ARGS__ }
 
 static const struct bench crossings[] = {

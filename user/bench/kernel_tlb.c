@@ -71,7 +71,7 @@ static void teardown(struct bench_context *context)
 
 /* clang-format off */
 #define POINT(series, pages, label, bytes) \
-	{ .id = PROBE_NAME "." series "." label, .per = "refill", \
+	{ .id = PROBE_NAME "." series "." label, .per = "refill", .spread = 0.1, \
 	  .summary = "What a flushing CR3 write adds to a walk over " series " pages", \
 	  .flags = BENCH_EXTRA | BENCH_WALL_CLOCK, .curve = { PROBE_NAME "." series, "bytes", bytes }, \
 	  .param = pages, .available = available, .setup = setup, .sample = sample_refill, \

@@ -13,7 +13,7 @@
 	}
 
 /* A large operation is bound by the caches and memory, so it does not follow the core's clock. */
-#define OS_SMALL(size) .flags = BENCH_EXTRA, .param = (size)
-#define OS_LARGE(size) .flags = BENCH_EXTRA | BENCH_WALL_CLOCK, .param = (size)
+#define OS_SMALL(size) .flags = BENCH_EXTRA, .spread = 0.02, .param = (size)
+#define OS_LARGE(size) .flags = BENCH_EXTRA | BENCH_WALL_CLOCK, .spread = 0.05, .param = (size)
 
 #endif

@@ -166,7 +166,8 @@ static const struct bench file_calls[] = {
 		.id = "os.control",
 		.per = "nothing",
 		.summary = "The family's control: its stopwatch around nothing",
-		.flags = BENCH_EXTRA,
+		.spread = 0.5,
+		.flags = BENCH_EXTRA | BENCH_FLOOR,
 		.sample = sample_stopwatch,
 	},
 };

@@ -148,13 +148,13 @@ static int sample_refill(struct bench_context *context, uint64_t ops, struct sam
 	return 0;
 }
 
-#define POINT(series, kind, control_, text, label, bytes)                                       \
-	{                                                                                       \
-		.id = "tlb." series "." label, .per = "refill", .summary = text,                \
-		.flags = BENCH_EXTRA | BENCH_WALL_CLOCK,                                        \
-		.curve = { "tlb." series, "bytes", bytes }, .control = control_, .param = kind, \
-		.max_ops = MAX(TLB_PAGES * SMALL_PAGE_BYTES / (bytes), 1), .setup = map_pages,  \
-		.sample = sample_refill, .teardown = unmap_pages,                               \
+#define POINT(series, kind, control_, text, label, bytes)                                        \
+	{                                                                                        \
+		.id = "tlb." series "." label, .per = "refill", .summary = text,                 \
+		.flags = BENCH_EXTRA | BENCH_WALL_CLOCK | ((kind)&CROSS_MASK ? 0 : BENCH_FLOOR), \
+		.spread = 0.1, .curve = { "tlb." series, "bytes", bytes }, .control = control_,  \
+		.param = kind, .max_ops = MAX(TLB_PAGES * SMALL_PAGE_BYTES / (bytes), 1),        \
+		.setup = map_pages, .sample = sample_refill, .teardown = unmap_pages,            \
 	}
 #define POINTS(label, bytes)                                                                    \
 	POINT("small", CROSS_SYSCALL, "tlb.small_control." label,                               \

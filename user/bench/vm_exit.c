@@ -135,8 +135,9 @@ static int loop_through_user(struct bench_context *context, uint64_t ops)
 	return err;
 }
 
-#define GUEST(program) \
-	.data = program, .available = check_kvm, .setup = create_guest, .teardown = destroy_guest
+#define GUEST(program)                                                                  \
+	.spread = 0.02, .data = program, .available = check_kvm, .setup = create_guest, \
+	.teardown = destroy_guest
 
 static const struct bench vm_exits[] = {
 	{
@@ -160,6 +161,7 @@ static const struct bench vm_exits[] = {
 		.id = "vm_exit.none",
 		.per = "iteration",
 		.summary = "Their control: the guest's loop with no exit in it",
+		.flags = BENCH_FLOOR,
 		.loop = loop_in_guest,
 		GUEST(real_mode_nop),
 	},

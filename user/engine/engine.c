@@ -71,7 +71,7 @@ static int describe_run(const struct schedule *schedule, const struct machine *m
 		.cpu = plan->cpu,
 		.core_type = keep(topology_core_type(machine->topology, plan->cpu)),
 		.seed = seed,
-		.budget_seconds = schedule->budget_seconds,
+		.budget_seconds = schedule->limits.budget_seconds,
 		.message_bytes = schedule->request->message_bytes,
 		.interrupted = interrupted(),
 		.clocksource_after = *clocksource ? keep(clocksource) : NULL,

@@ -11,6 +11,7 @@ struct job_round {
 	struct round round;
 	size_t pass; /* rounds of one pass ran side by side */
 	size_t quiet_batches;
+	bool elsewhere; /* its two cores were at another distance than in the rounds that count */
 };
 
 struct job {
@@ -20,6 +21,7 @@ struct job {
 	struct job_round *rounds;
 	size_t round_count;
 	size_t quiet_rounds;
+	double share_seconds;
 	double seconds; /* spent on it */
 	bool has_events;
 	double events[COUNTER_COUNT];

@@ -11,6 +11,8 @@
 #define MAX_DRIFT 0.05
 /* A tight loop gains or loses a cycle with the state of the predictors. */
 #define MIN_DRIFT_NS 1.0
+/* Cycles cancel the clock's drift. This is what the stamps around the chain of adds leave. */
+#define CYCLE_ERROR 0.0005
 
 struct round_figures {
 	double ns, cycles;
@@ -44,9 +46,9 @@ static struct round_figures summarise(const struct job *job, const struct round 
 }
 
 /* However well the rounds agree, the clock that they ran at is known no better than this. */
-static void allow_for_clock(struct estimate *estimate)
+static void allow_for_clock(struct estimate *estimate, double error)
 {
-	double margin = fabs(estimate->value) * MAX_CLOCK_DRIFT / 2;
+	double margin = fabs(estimate->value) * error;
 
 	if (isnan(estimate->low))
 		return;
@@ -82,8 +84,8 @@ static int set_figures(const struct job *job, double ticks_per_ns, struct row *r
 		      rounds_estimate(row->rounds_cycles, row->rounds_cycles ? row->round_count : 0,
 				      &row->cycles);
 	if (job->plateaus[OWN_CPU]) {
-		allow_for_clock(&row->time);
-		allow_for_clock(&row->cycles);
+		allow_for_clock(&row->time, MAX_CLOCK_DRIFT / 2);
+		allow_for_clock(&row->cycles, CYCLE_ERROR);
 	}
 	return err;
 }
@@ -137,6 +139,17 @@ static int core_ghz(const struct job *job, double ticks_per_ns, double *ghz)
 	return 0;
 }
 
+static double round_trip_ticks(const struct job *job)
+{
+	double sum = 0;
+
+	for (size_t i = 0; i < job->round_count; i++) {
+		if (job_round_is_quiet(&job->rounds[i]))
+			sum += job->rounds[i].round.round_trip_ticks[0];
+	}
+	return sum ? sum / job->quiet_rounds : NAN;
+}
+
 static const char *cause_of_noise(const struct job *job)
 {
 	size_t contended = 0, interfered = 0, batches = 0;
@@ -156,6 +169,8 @@ static const char *cause_of_noise(const struct job *job)
 		if (job->plateaus[cpu] && isnan(job->plateaus[cpu]->nops_per_cycle))
 			return "the core never ran at its full width, as when its sibling is busy";
 	}
+	if (job->context.bench->placement == PLACE_OTHER_CORE)
+		return "a core's clock or sibling, or the distance between the two, was unsteady";
 	return "the core's clock or its sibling was unsteady";
 }
 
@@ -233,6 +248,8 @@ static int describe(const struct job *job, struct row *row)
 	row->follows_core_clock = !(bench->flags & BENCH_WALL_CLOCK);
 	row->syscalls_per_op = bench->syscalls_per_op ?: NAN;
 	row->control = bench->control;
+	row->spread = bench_spread(bench);
+	row->floor = bench->flags & BENCH_FLOOR;
 	if (bench->placement != PLACE_ALONE)
 		row->placement = placement_name(bench->placement);
 	if (bench->curve.name)
@@ -266,6 +283,7 @@ int job_add_row(const struct job *job, const struct job *baseline, double ticks_
 	if (err || !row_has_value(row))
 		return err;
 	set_sampling(job, ticks_per_ns, row);
+	row->round_trip_ns = round_trip_ticks(job) / ticks_per_ns;
 	if (row->rounds_cycles)
 		err = core_ghz(job, ticks_per_ns, &row->core_ghz);
 	if (!err && baseline && baseline->status == ROW_OK)

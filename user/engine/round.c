@@ -230,22 +230,29 @@ static int measure_times(struct round_request *request, struct round *round)
 	struct bench_context *context = &request->context;
 	/* A benchmark that does not switch sees a rival as preemptions, batch by batch. */
 	bool needs_cpu_alone = context->bench->flags & BENCH_SWITCHES && !context->emulated;
+	bool watches_peer = round_watches_peer(context) && !context->emulated;
+	bool spans_cores = context->bench->placement == PLACE_OTHER_CORE && !context->emulated;
 	struct scout *scout = NULL;
 	int err;
 
 	round->counts_cycles = !context->emulated && reference_counts_cycles();
 	round->contended = needs_cpu_alone && reference_cpu_is_contended();
-	if (round_watches_peer(context) && !context->emulated) {
+	if (watches_peer || spans_cores) {
 		err = scout_start(&scout, context->peer_cpu);
 		if (err)
 			return err;
 		round->contended |= needs_cpu_alone && scout_cpu_is_contended(scout);
 	}
+	if (spans_cores)
+		round->round_trip_ticks[0] = scout_round_trip_ticks(scout);
 	err = set_up(context);
 	if (!err) {
-		err = calibrate(request, &round->ops) ?: take_batches(request, scout, round);
+		err = calibrate(request, &round->ops) ?:
+			      take_batches(request, watches_peer ? scout : NULL, round);
 		tear_down(context);
 	}
+	if (spans_cores)
+		round->round_trip_ticks[1] = scout_round_trip_ticks(scout);
 	if (scout)
 		scout_stop(scout);
 	return err;
@@ -254,6 +261,7 @@ static int measure_times(struct round_request *request, struct round *round)
 int round_measure(struct round_request *request, struct round *round)
 {
 	*round = (struct round){ 0 };
+	tsc_adopt_rate(request->ticks_per_ns);
 	return enter(request) ?:
 		       (request->count_events ? measure_events : measure_times)(request, round);
 }

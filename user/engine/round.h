@@ -36,6 +36,8 @@ struct round {
 	uint64_t ops; /* in each batch */
 	bool counts_cycles;
 	bool contended; /* another task wanted one of its CPUs */
+	/* Of a cache line between its two cores, before and after the batches; else zero. */
+	double round_trip_ticks[2];
 	double events[COUNTER_COUNT]; /* for each operation, if they were asked for */
 	size_t batch_count;
 	struct batch *batches;

@@ -14,17 +14,14 @@
 #include "machine/root.h"
 
 /* Processes differ more than batches do, so rounds are short and many. */
-#define ROUND_BATCHES 64
+#define ROUND_BATCHES 24
+/* Where the test for a rival task takes as long as 24 batches would. */
+#define SWITCHING_ROUND_BATCHES 64
 #define ROUND_SECONDS 0.015
 #define EMULATED_BATCHES 5
 #define WANTED_ROUNDS 12
-
-/* The jobs' shares make up this part of the budget. The rest is for waiting out noise. */
-#define PLANNED_PART 0.6
-#define DEFAULT_PLANNED_SECONDS 30.0
-#define MIN_SHARE_SECONDS 0.4
-#define MAX_SHARE_SECONDS 2.0
-#define MIN_DEFAULT_BUDGET_SECONDS 15.0
+/* Each pass lets the largest share grow by this, which is less than a round takes. */
+#define PASS_SECONDS 0.004
 #define HUNG_SECONDS 60.0
 
 static bool is_last_phase(const struct job *job)
@@ -42,34 +39,24 @@ static size_t count_live(const struct plan *plan, bool last_phase)
 	return count;
 }
 
-static void divide_time(struct schedule *schedule, size_t jobs)
-{
-	const struct run_request *request = schedule->request;
-
-	if (request->budget_seconds) {
-		schedule->budget_seconds = request->budget_seconds;
-		schedule->share_seconds = PLANNED_PART * request->budget_seconds / jobs;
-		return;
-	}
-	schedule->share_seconds =
-		fmin(fmax(DEFAULT_PLANNED_SECONDS / jobs, MIN_SHARE_SECONDS), MAX_SHARE_SECONDS);
-	schedule->budget_seconds =
-		fmax(jobs * schedule->share_seconds / PLANNED_PART, MIN_DEFAULT_BUDGET_SECONDS);
-	if (request->rounds)
-		schedule->budget_seconds = NAN;
-}
-
 /* By time and by the references only: stopping when the figures look precise would bias them. */
 static bool needs_round(const struct schedule *schedule, const struct job *job)
 {
+	bool patient = now_seconds() - schedule->started < schedule->limits.patience_seconds;
+
 	if (job->status != ROW_OK)
 		return false;
 	if (schedule->request->rounds)
 		return job->round_count < (size_t)schedule->request->rounds;
 	if (job->context.emulated)
 		return job->quiet_rounds < MIN_ROUNDS;
-	return job->round_count < MAX_ROUNDS &&
-	       (job->seconds < schedule->share_seconds || job->quiet_rounds < WANTED_ROUNDS);
+	if (job->round_count >= MAX_ROUNDS)
+		return false;
+	/* Paced, so that a row with a small share or with slow rounds spans the whole run too. */
+	if (schedule->due < 1)
+		return job->seconds < schedule->due * job->share_seconds ||
+		       job->round_count < schedule->due * WANTED_ROUNDS;
+	return job->quiet_rounds < (patient ? WANTED_ROUNDS : MIN_ROUNDS);
 }
 
 static int check_online(const struct job *job, int cpu)
@@ -93,6 +80,13 @@ static int prepare_system(const struct job *job)
 	return err;
 }
 
+static size_t batches_of(const struct job *job)
+{
+	if (job->context.emulated)
+		return EMULATED_BATCHES;
+	return job->context.bench->flags & BENCH_SWITCHES ? SWITCHING_ROUND_BATCHES : ROUND_BATCHES;
+}
+
 /* Fails only if the system could not be put back. */
 static int run_round(struct schedule *schedule, struct job *job, bool count_events)
 {
@@ -101,9 +95,7 @@ static int run_round(struct schedule *schedule, struct job *job, bool count_even
 		.context = job->context,
 		.arm = job->arm,
 		.ticks_per_ns = tsc_ticks_per_ns(),
-		.batches = batches			 ?:
-				   job->context.emulated ? EMULATED_BATCHES :
-							   ROUND_BATCHES,
+		.batches = (size_t)batches ?: batches_of(job),
 		.seconds = batches ? 0 : ROUND_SECONDS,
 		.count_events = count_events,
 	};
@@ -131,6 +123,11 @@ static int run_round(struct schedule *schedule, struct job *job, bool count_even
 	return knobs_restore();
 }
 
+static bool is_timed(const struct schedule *schedule, const struct job *job)
+{
+	return !schedule->request->rounds && !job->context.emulated;
+}
+
 static void show_progress(const struct schedule *schedule, const struct job *job)
 {
 	const struct plan *plan = schedule->plan;
@@ -140,20 +137,17 @@ static void show_progress(const struct schedule *schedule, const struct job *job
 		if (other->status != ROW_OK)
 			continue;
 		live++;
-		if (!needs_round(schedule, other))
-			done++;
-		else if (schedule->request->rounds)
+		if (schedule->request->rounds)
 			done += (double)other->round_count / schedule->request->rounds;
 		else
-			done += fmin(other->seconds / schedule->share_seconds,
-				     (double)other->quiet_rounds / WANTED_ROUNDS);
+			done += fmin(fmin(schedule->due, 1),
+				     (double)other->quiet_rounds / MIN_ROUNDS);
 	}
-	progress_show("%3.0f%%  %.0f s  %s %s", 100 * done / live,
-		      now_seconds() - schedule->started,
-		      job->seconds > 1.5 * schedule->share_seconds && !schedule->request->rounds ?
-			      "waiting for a quiet moment:" :
-			      "measuring",
-		      job->context.bench->id);
+	progress_show(
+		"%3.0f%%  %.0f s  %s %s", 100 * done / live, now_seconds() - schedule->started,
+		schedule->due >= 1 && is_timed(schedule, job) ? "waiting for a quiet moment:" :
+								"measuring",
+		job->context.bench->id);
 }
 
 static bool must_stop(double deadline)
@@ -193,11 +187,21 @@ static void recount(struct plan *plan)
 		job_recount(&plan->jobs[i]);
 }
 
+static double largest_share(const struct plan *plan)
+{
+	double largest = PASS_SECONDS;
+
+	for (size_t i = 0; i < plan->job_count; i++)
+		largest = fmax(largest, plan->jobs[i].share_seconds);
+	return largest;
+}
+
 static int run_phase(struct schedule *schedule, bool last_phase, double deadline)
 {
 	struct plan *plan = schedule->plan;
 	size_t benches = plan->job_count / plan->arm_count;
 	size_t *order = calloc(benches + 1, sizeof(*order));
+	double step = fmin(PASS_SECONDS / largest_share(plan), 1.0 / WANTED_ROUNDS);
 	bool ran = true;
 	int err = 0;
 
@@ -205,7 +209,9 @@ static int run_phase(struct schedule *schedule, bool last_phase, double deadline
 		return fail_no_memory();
 	for (size_t i = 0; i < benches; i++)
 		order[i] = i;
-	for (; ran && !err; schedule->pass++) {
+	schedule->due = 0;
+	for (; (ran || schedule->due < 1) && !err && !must_stop(deadline); schedule->pass++) {
+		schedule->due += step;
 		ran = false;
 		random_shuffle(&schedule->random, order, benches);
 		for (size_t i = 0; i < benches && !err; i++) {
@@ -214,7 +220,8 @@ static int run_phase(struct schedule *schedule, bool last_phase, double deadline
 			if (is_last_phase(jobs) == last_phase)
 				err = run_arms(schedule, jobs, deadline, &ran);
 		}
-		recount(plan);
+		if (ran)
+			recount(plan);
 	}
 	free(order);
 	return err;
@@ -241,11 +248,12 @@ int schedule_run(struct schedule *schedule)
 	double part_of_first = (double)first / (first + last ?: 1), end;
 	int err = 0;
 
-	divide_time(schedule, first + last ?: 1);
-	end = schedule->started + schedule->budget_seconds;
+	schedule->limits = shares_assign(schedule->request, plan);
+	end = schedule->started + schedule->limits.budget_seconds;
 	/* Counters first, as the timing takes all the time that it is left; but within a bound. */
 	if (schedule->request->counters)
-		err = count_events(schedule, schedule->started + schedule->budget_seconds / 2);
+		err = count_events(schedule,
+				   schedule->started + schedule->limits.budget_seconds / 2);
 	err = err   ?:
 		      run_phase(schedule, false,
 				now_seconds() + part_of_first * (end - now_seconds()));

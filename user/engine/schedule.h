@@ -3,15 +3,15 @@
 #ifndef SPECTOLL_ENGINE_SCHEDULE_H
 #define SPECTOLL_ENGINE_SCHEDULE_H
 
-#include "engine/plan.h"
+#include "engine/share.h"
 
 struct schedule {
 	const struct run_request *request;
 	struct plan *plan;
 	uint64_t random;
 	double started; /* by now_seconds() */
-	double budget_seconds; /* set by schedule_run(); NAN where only counts limit the run */
-	double share_seconds; /* what each job gets while the machine is quiet */
+	struct time_limits limits; /* set by schedule_run() */
+	double due; /* the part of its share that each job should have had by now */
 	size_t pass;
 };
 

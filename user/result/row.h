@@ -82,6 +82,9 @@ struct row {
 	LIST(int) cpus; /* the measuring CPU, then its peer's */
 	const char *placement;
 	const char *control; /* the id of the row that does the same without the thing under test */
+	bool floor; /* it times only the method's own floor */
+	double spread; /* the benchmark's cautious default between runs, as a fraction */
+	double round_trip_ns; /* of a cache line between its two cores */
 	struct curve curve;
 	MAP(double) counters;
 	struct app_record *app;

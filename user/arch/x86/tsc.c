@@ -2,6 +2,8 @@
 #include "arch/x86/tsc.h"
 #include "base/clock.h"
 
+static double rate;
+
 struct instant {
 	double seconds;
 	uint64_t ticks;
@@ -26,9 +28,13 @@ static struct instant read_both(void)
 	return best;
 }
 
+void tsc_adopt_rate(double ticks_per_ns)
+{
+	rate = ticks_per_ns;
+}
+
 double tsc_ticks_per_ns(void)
 {
-	static double rate;
 	struct instant start, end;
 
 	if (rate)

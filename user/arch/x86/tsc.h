@@ -27,5 +27,7 @@ static inline uint32_t tsc_read_low(void)
 
 /* Measured at the first call, which takes a few milliseconds. */
 double tsc_ticks_per_ns(void);
+/* Spares a new process that wait. */
+void tsc_adopt_rate(double ticks_per_ns);
 
 #endif
