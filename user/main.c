@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds the sub-command, and turns what it returns into an exit code. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/interrupt.h"
@@ -56,6 +58,15 @@ static void carry_on(int number)
 	(void)number;
 }
 
+/* Otherwise a file or a socket would take the number, and get our messages. */
+static void fill_closed_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/", O_PATH | O_CLOEXEC); /* reading and writing still fail */
+	}
+}
+
 int main(int argc, char **argv)
 {
 	const struct command *command;
@@ -65,6 +76,7 @@ int main(int argc, char **argv)
 		help_overview(stderr);
 		return EXIT_ERROR;
 	}
+	fill_closed_descriptors();
 	/* A launcher that ignores SIGCHLD would take away our children's exit statuses. */
 	signal(SIGCHLD, SIG_DFL);
 	/* Passing a limit on file size should be an error like a full disk, not sudden death. */

@@ -2,35 +2,28 @@
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "app/descendants.h"
 #include "app/keeper.h"
 #include "base/array.h"
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/procfs.h"
 
 #define GRACE_SECONDS 3 /* from SIGTERM to SIGKILL */
 #define KILL_SECONDS 30 /* for a killed process to free its memory and go */
 /* timeout(1) and shells signal a process and its group, so one request can arrive twice. */
 #define ECHO_SECONDS 1
+#define MAX_SCANS 8
 
 static const char *const step_names[STEP_KINDS] = { "the set-up", "the command", "the tear-down" };
-
-/* Shared with a child until it executes the step. */
-struct launch {
-	double started;
-	int err;
-	char failure[512];
-};
 
 int keeper_init(struct keeper *keeper, const struct arm *arm, double timeout_seconds,
 		const sigset_t *step_mask)
@@ -43,20 +36,12 @@ int keeper_init(struct keeper *keeper, const struct arm *arm, double timeout_sec
 				   .signal_fd = -1 };
 	for (int i = 0; i < STEP_KINDS; i++)
 		keeper->steps[i].output = (struct capture)CAPTURE_CLOSED;
-	/* Out of the terminal's reach: Ctrl-C must not hit a server, or the tear-down. */
-	setpgid(0, 0);
-	/* With a standard descriptor closed, a pipe would take its number. */
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
-			return fail_errno("cannot open /dev/null");
-	}
 	sigemptyset(&watched);
 	sigaddset(&watched, SIGCHLD);
 	sigaddset(&watched, SIGTERM);
 	sigprocmask(SIG_BLOCK, &watched, NULL);
 	keeper->signal_fd = signalfd(-1, &watched, SFD_NONBLOCK | SFD_CLOEXEC);
-	if (keeper->signal_fd < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1UL) ||
-	    prctl(PR_SET_PDEATHSIG, SIGTERM))
+	if (keeper->signal_fd < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1UL))
 		return fail_errno("cannot watch over the command");
 	return 0;
 }
@@ -67,11 +52,6 @@ void keeper_free(struct keeper *keeper)
 		capture_close(&keeper->steps[i].output);
 	if (keeper->signal_fd >= 0)
 		close(keeper->signal_fd);
-}
-
-static double seconds_of(struct timeval time)
-{
-	return time.tv_sec + time.tv_usec * 1e-6;
 }
 
 /* Returns whether any child is left. */
@@ -92,7 +72,7 @@ static bool reap(struct keeper *keeper)
 		group = getpgid(info.si_pid);
 		if (wait4(info.si_pid, &status, 0, &usage) < 0)
 			return true;
-		cpu_seconds = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
+		cpu_seconds = usage_cpu_seconds(&usage);
 		keeper->reaped_cpu_seconds += cpu_seconds;
 		for (struct step *step = keeper->steps; step < keeper->steps + STEP_KINDS; step++) {
 			bool leader = step->running && step->pid == info.si_pid;
@@ -142,45 +122,33 @@ static void attend(struct keeper *keeper, double deadline)
 	}
 }
 
-static int become_step(const struct keeper *keeper, char *const *argv, const int output[2],
-		       struct launch *launch)
+static int become_step(const struct keeper *keeper, const struct child *child, char *const *argv,
+		       const int output[2])
 {
-	int null = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	int null = open("/dev/null", O_RDONLY | O_CLOEXEC), err;
 
-	setpgid(0, 0);
 	if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(output[0], STDOUT_FILENO) < 0 ||
 	    dup2(output[1], STDERR_FILENO) < 0)
 		return fail_errno("cannot redirect '%s'", argv[0]);
 	if (arm_enter_task(keeper->arm))
 		return -EOPNOTSUPP;
-	sigprocmask(SIG_SETMASK, &keeper->step_mask, NULL);
-	launch->started = now_seconds();
-	execvp(argv[0], argv);
-	if (errno == ENOENT && strchr(argv[0], ' '))
+	err = child_exec(child, argv, &keeper->step_mask);
+	if (err == -ENOENT && strchr(argv[0], ' '))
 		return fail(ENOENT, "there is no program '%s'; give its words apart, or use sh -c",
 			    argv[0]);
-	return fail(ENOEXEC, "cannot run '%s': %s", argv[0], strerror(errno));
+	return fail(ENOEXEC, "cannot run '%s': %s", argv[0], strerror(-err));
 }
 
-static int start(struct keeper *keeper, struct step *step, char *const *argv, bool keep_output,
-		 struct launch *launch)
+static int start(struct keeper *keeper, struct step *step, struct child *child, char *const *argv,
+		 bool keep_output)
 {
 	int output[2] = { -1, -1 };
-	int err = capture_open(&step->output, keep_output, output);
-	pid_t pid = err ? -1 : fork();
+	int err = capture_open(&step->output, keep_output, output) ?: child_fork(child);
 
-	if (pid == 0) {
-		launch->err = become_step(keeper, argv, output, launch);
-		snprintf(launch->failure, sizeof(launch->failure), "%s", failure());
-		_exit(127);
-	}
-	if (pid > 0) {
-		setpgid(pid, pid);
-		step->pid = pid;
-		step->running = true;
-	} else if (!err) {
-		err = fail_errno("cannot start '%s'", argv[0]);
-	}
+	if (!err && !child->pid)
+		child_exit(child, become_step(keeper, child, argv, output));
+	step->pid = err ? 0 : child->pid;
+	step->running = !err;
 	for (int i = 0; i < 2; i++) {
 		if (output[i] >= 0)
 			close(output[i]);
@@ -233,46 +201,68 @@ static void abandon(struct keeper *keeper, const struct step *step)
 	}
 }
 
-static int judge_exit(enum step_kind kind, int status)
-{
-	if (WIFSIGNALED(status))
-		return fail(ECHILD, "%s died of signal %d (%s)", step_names[kind], WTERMSIG(status),
-			    strsignal(WTERMSIG(status)));
-	if (WEXITSTATUS(status))
-		return fail(ECHILD, "%s failed with exit code %d", step_names[kind],
-			    WEXITSTATUS(status));
-	return 0;
-}
-
 int keeper_run(struct keeper *keeper, enum step_kind kind, char *const *argv, bool keep_output)
 {
+	struct child child = { .name = step_names[kind], .own_group = true };
 	struct step *step = &keeper->steps[kind];
-	struct launch *launch;
 	int err;
 
 	take_signals(keeper);
 	if (keeper->stop_asked && kind != STEP_TEARDOWN)
 		return fail(EINTR, "interrupted");
-	launch = mmap(NULL, sizeof(*launch), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
-		      0);
-	if (launch == MAP_FAILED)
-		return fail_no_memory();
-	err = start(keeper, step, argv, keep_output, launch) ?: await(keeper, kind);
+	err = start(keeper, step, &child, argv, keep_output);
+	if (err)
+		return err;
+	err = await(keeper, kind);
 	abandon(keeper, step);
 	capture_read(&step->output, 0);
 	capture_read(&step->output, 1);
-	step->started = launch->started;
-	if (!err)
-		err = launch->err ? fail(-launch->err, "%s", launch->failure) :
-				    judge_exit(kind, step->status);
-	munmap(launch, sizeof(*launch));
+	err = child_failure(&child, false) ?: err ?: child_check_status(child.name, step->status);
+	step->started = child.exec_seconds;
 	return err;
 }
 
-static bool was_asked(const struct descendants *asked, pid_t pid)
+static bool same_processes(const struct task_list *a, const struct task_list *b)
+{
+	for (size_t i = 0; i < a->count && i < b->count; i++) {
+		if (a->tasks[i].pid != b->tasks[i].pid)
+			return false;
+	}
+	return a->count == b->count;
+}
+
+/*
+ * A server's workers end just after their client. One that is reaped between the reading of its
+ * parent and its own is in neither's figure, so scan until two lists agree.
+ */
+double keeper_others_cpu_seconds(const struct keeper *keeper, size_t *alive)
+{
+	const struct step *command = &keeper->steps[STEP_COMMAND];
+	double seconds = keeper->reaped_cpu_seconds - command->cpu_seconds;
+	struct task_list list = { 0 };
+	bool settled = false;
+
+	for (int i = 0; i < MAX_SCANS && !settled; i++) {
+		struct task_list earlier = list;
+
+		if (procfs_descendants(getpid(), &list))
+			seconds = NAN;
+		settled = same_processes(&earlier, &list);
+		free(earlier.tasks);
+	}
+	for (size_t i = 0; i < list.count; i++) {
+		if (list.tasks[i].group != command->pid)
+			seconds += list.tasks[i].cpu_seconds + list.tasks[i].reaped_cpu_seconds;
+	}
+	*alive = list.count;
+	free(list.tasks);
+	return seconds;
+}
+
+static bool was_asked(const struct task_list *asked, pid_t pid)
 {
 	for (size_t i = 0; i < asked->count; i++) {
-		if (asked->items[i].pid == pid)
+		if (asked->tasks[i].pid == pid)
 			return true;
 	}
 	return false;
@@ -282,14 +272,14 @@ static bool was_asked(const struct descendants *asked, pid_t pid)
  * Only our own unreaped children are signalled, since no one else can have their numbers. Their
  * children become ours as they die, and a server gets to stop its workers in its own way.
  */
-static void signal_children(struct descendants *asked, bool hard)
+static void signal_children(struct task_list *asked, bool hard)
 {
-	struct descendants all;
+	struct task_list all;
 	size_t children = 0;
 
-	descendants_list(&all);
+	procfs_descendants(getpid(), &all);
 	for (size_t i = 0; i < all.count; i++) {
-		pid_t pid = all.items[i].pid;
+		pid_t pid = all.tasks[i].pid;
 		siginfo_t info;
 
 		if (waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT))
@@ -298,15 +288,15 @@ static void signal_children(struct descendants *asked, bool hard)
 			kill(pid, hard ? SIGKILL : SIGTERM);
 			kill(pid, SIGCONT);
 		}
-		all.items[children++] = all.items[i];
+		all.tasks[children++] = all.tasks[i];
 	}
-	free(asked->items);
-	*asked = (struct descendants){ all.items, children };
+	free(asked->tasks);
+	*asked = (struct task_list){ all.tasks, children };
 }
 
 int keeper_end_all(struct keeper *keeper)
 {
-	struct descendants asked = { 0 };
+	struct task_list asked = { 0 };
 	double began = now_seconds();
 	int err = 0;
 
@@ -317,9 +307,9 @@ int keeper_end_all(struct keeper *keeper)
 		if (waited > GRACE_SECONDS + KILL_SECONDS)
 			err = fail(EBUSY,
 				   "process %d is left over from the round, and cannot be ended",
-				   asked.count ? asked.items[0].pid : 0);
+				   asked.count ? asked.tasks[0].pid : 0);
 		attend(keeper, now_seconds() + 0.1);
 	}
-	free(asked.items);
+	free(asked.tasks);
 	return err;
 }

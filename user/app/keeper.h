@@ -49,6 +49,9 @@ void keeper_free(struct keeper *keeper);
  */
 int keeper_run(struct keeper *keeper, enum step_kind kind, char *const *argv, bool keep_output);
 
+/* All the CPU time so far, ended processes included, but for the command's own group. */
+double keeper_others_cpu_seconds(const struct keeper *keeper, size_t *alive);
+
 /* Ends every descendant: SIGTERM, then SIGKILL. Fails if one survives even that. */
 int keeper_end_all(struct keeper *keeper);
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <fcntl.h>
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -8,9 +7,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "app/descendants.h"
 #include "app/keeper.h"
 #include "app/trial.h"
+#include "base/child.h"
 #include "base/interrupt.h"
 
 /* Some regular expressions take quadratic time on one huge line. */
@@ -35,30 +34,12 @@ static int run_script(struct keeper *keeper, enum step_kind kind, const char *sc
 	return err;
 }
 
-/* All the CPU time so far, ended processes included, but for the command's own group. */
-static double others_cpu_seconds(const struct keeper *keeper, size_t *alive)
-{
-	const struct step *command = &keeper->steps[STEP_COMMAND];
-	double seconds = keeper->reaped_cpu_seconds - command->cpu_seconds;
-	struct descendants list;
-
-	if (descendants_list(&list))
-		seconds = NAN;
-	for (size_t i = 0; i < list.count; i++) {
-		if (list.items[i].group != command->pid)
-			seconds += list.items[i].cpu_seconds;
-	}
-	*alive = list.count;
-	free(list.items);
-	return seconds;
-}
-
 static void run_command(struct keeper *keeper, const struct app_request *request,
 			struct trial *trial)
 {
 	const struct step *step = &keeper->steps[STEP_COMMAND];
 	size_t servers = 0;
-	double before = request->setup ? others_cpu_seconds(keeper, &servers) : NAN;
+	double before = request->setup ? keeper_others_cpu_seconds(keeper, &servers) : NAN;
 	int err = keeper_run(keeper, STEP_COMMAND, request->command,
 			     metric_reads_output(&request->metric));
 
@@ -66,7 +47,8 @@ static void run_command(struct keeper *keeper, const struct app_request *request
 		mishap_set(&trial->failure, err, &step->output);
 	trial->wall_seconds = step->ended - step->started;
 	trial->client_cpu_seconds = step->cpu_seconds;
-	trial->server_cpu_seconds = servers ? others_cpu_seconds(keeper, &servers) - before : NAN;
+	trial->server_cpu_seconds =
+		servers ? keeper_others_cpu_seconds(keeper, &servers) - before : NAN;
 }
 
 static void take_reading(const struct metric *metric, const struct capture *output,
@@ -116,7 +98,7 @@ static void watch_over(struct keeper *keeper, const struct app_request *request,
 }
 
 static void become_keeper(const struct app_request *request, const struct arm *arm, long round,
-			  pid_t parent, const sigset_t *step_mask, struct trial *trial)
+			  const sigset_t *step_mask, struct trial *trial)
 {
 	struct keeper keeper;
 	char number[24];
@@ -127,24 +109,23 @@ static void become_keeper(const struct app_request *request, const struct arm *a
 		err = fail_no_memory();
 	if (err)
 		mishap_set(&trial->failure, err, NULL);
-	else if (getppid() == parent)
+	else
 		watch_over(&keeper, request, trial);
 	keeper_free(&keeper);
 	_exit(0);
 }
 
-/* The pipe closes when the keeper ends. Signals come in only during the wait, so none is lost. */
+/* The socket closes when the keeper ends. Signals come in only during the wait, so none is lost. */
 static int await_keeper(pid_t pid, int lifeline, const sigset_t *open_mask)
 {
 	struct pollfd closed = { .fd = lifeline, .events = POLLIN };
-	int status = 0;
+	int status;
 
 	do {
 		if (interrupted())
 			kill(pid, SIGTERM);
 	} while (ppoll(&closed, 1, NULL, open_mask) < 0 && errno == EINTR);
-	if (waitpid(pid, &status, 0) < 0)
-		return fail_errno("cannot wait for the round");
+	status = child_wait(pid);
 	if (!status)
 		return 0;
 	if (interrupted())
@@ -154,31 +135,29 @@ static int await_keeper(pid_t pid, int lifeline, const sigset_t *open_mask)
 			    "the metric was not found within %d s; anchor the regular expression "
 			    "with ^",
 			    READ_SECONDS);
-	return fail(ECHILD, "the process that watched over the round died (wait status %d)",
-		    status);
+	return child_check_status("the process that watched over the round", status);
 }
 
 static int run_keeper(const struct app_request *request, const struct arm *arm, long round,
 		      struct trial *shared)
 {
-	pid_t parent = getpid(), pid;
+	/* Out of the terminal's reach: Ctrl-C must not hit a server, or the tear-down. */
+	struct child child = { .name = "a round", .orphan_signal = SIGTERM, .own_group = true };
 	sigset_t stops, open_mask;
-	int lifeline[2], err;
+	int err;
 
-	if (pipe2(lifeline, O_CLOEXEC))
-		return fail_errno("cannot make a pipe");
 	sigemptyset(&stops);
 	sigaddset(&stops, SIGINT);
 	sigaddset(&stops, SIGTERM);
 	sigaddset(&stops, SIGHUP);
 	sigprocmask(SIG_BLOCK, &stops, &open_mask);
-	pid = fork();
-	if (pid == 0)
-		become_keeper(request, arm, round, parent, &open_mask, shared);
-	err = pid < 0 ? fail_errno("cannot start a round") : 0;
-	close(lifeline[1]);
-	err = err ?: await_keeper(pid, lifeline[0], &open_mask);
-	close(lifeline[0]);
+	err = child_fork(&child);
+	if (!err) {
+		if (!child.pid)
+			become_keeper(request, arm, round, &open_mask, shared);
+		err = await_keeper(child.pid, child.socket, &open_mask);
+		close(child.socket);
+	}
 	sigprocmask(SIG_SETMASK, &open_mask, NULL);
 	return err;
 }

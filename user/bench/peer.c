@@ -2,11 +2,10 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/child.h"
 #include "base/error.h"
 #include "bench/peer.h"
 #include "machine/cpus.h"
@@ -60,10 +59,10 @@ static int start_process(struct peer *peer, struct start *start)
 {
 	struct sigaction action = { .sa_sigaction = follow_peer,
 				    .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP };
+	struct child child = { .name = "a peer process", .orphan_signal = SIGKILL, .mute = true };
 	volatile pid_t *slot = slot_of(0);
-	pid_t parent = getpid(), pid;
 	sigset_t child_signal, old;
-	int err = 0;
+	int err;
 
 	if (!slot)
 		return fail(E2BIG, "a round can have %zu peers at most", ARRAY_SIZE(watched));
@@ -71,17 +70,13 @@ static int start_process(struct peer *peer, struct start *start)
 	sigemptyset(&child_signal);
 	sigaddset(&child_signal, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &child_signal, &old);
-	pid = fork();
-	if (pid == 0) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		if (getppid() == parent)
-			pin_and_serve(start);
+	err = child_fork(&child);
+	if (!err && !child.pid) {
+		pin_and_serve(start);
 		_exit(0);
 	}
-	if (pid < 0)
-		err = fail_errno("cannot start a peer process");
-	else
-		*slot = peer->pid = pid;
+	if (!err)
+		*slot = peer->pid = child.pid;
 	sigprocmask(SIG_SETMASK, &old, NULL);
 	return err;
 }
@@ -125,6 +120,5 @@ void peer_stop(struct peer *peer)
 	slot = slot_of(peer->pid);
 	if (slot)
 		*slot = 0;
-	kill(peer->pid, SIGKILL);
-	waitpid(peer->pid, NULL, 0);
+	child_kill(peer->pid);
 }

@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/interrupt.h"
@@ -54,31 +52,16 @@ int round_serve(void)
 	return 0;
 }
 
-static void become_round(pid_t parent, int socket)
+static void become_round(int socket)
 {
 	char *argv[] = { "spectoll", "round", NULL };
 
-	setpgid(0, 0);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (getppid() != parent)
-		_exit(127);
-	/* Started with stdin closed, the socket may be descriptor 0 already. */
-	fcntl(socket, F_SETFD, 0);
 	dup2(socket, STDIN_FILENO);
 	dup2(socket, STDOUT_FILENO);
-	if (socket > STDOUT_FILENO)
-		close(socket);
 	execv("/proc/self/exe", argv);
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 	execv((const char *)getauxval(AT_EXECFN), argv);
 	_exit(127);
-}
-
-static bool has_exited(pid_t pid)
-{
-	siginfo_t info = { 0 };
-
-	return !waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) && info.si_pid;
 }
 
 /* Fails with -EPIPE, and no message, if the round ends first. */
@@ -88,7 +71,7 @@ static int receive(int socket, pid_t pid, void *buffer, size_t bytes, double dea
 
 	while (bytes) {
 		/* A helper of the round may hold the socket open, so look at the process too. */
-		bool exited = has_exited(pid);
+		bool exited = child_has_exited(pid);
 		ssize_t got;
 
 		if (interrupted())
@@ -135,15 +118,14 @@ static int converse(int socket, pid_t pid, const struct round_request *request, 
 static int reap_group(pid_t pid, bool let_it_end)
 {
 	siginfo_t info;
-	int status = 0;
+	int status;
 
 	/* Unreaped, the leader keeps the group's number from being used again. */
 	while (let_it_end && waitid(P_PID, pid, &info, WEXITED | WNOWAIT) && errno == EINTR &&
 	       !interrupted())
 		continue;
 	kill(-pid, SIGKILL);
-	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-		continue;
+	status = child_wait(pid);
 	while (waitpid(-pid, NULL, 0) > 0 || errno == EINTR)
 		continue;
 	return status;
@@ -151,37 +133,27 @@ static int reap_group(pid_t pid, bool let_it_end)
 
 static int explain_death(int status)
 {
-	if (WIFSIGNALED(status))
-		return fail(ECHILD, "the round's process died of signal %d (%s)", WTERMSIG(status),
-			    strsignal(WTERMSIG(status)));
-	if (WEXITSTATUS(status) == PEER_DIED)
+	if (status == W_EXITCODE(PEER_DIED, 0))
 		return fail(ECHILD, "the round's peer process died");
-	return fail(ECHILD, "the round's process ended with exit code %d", WEXITSTATUS(status));
+	return child_check_status("the round's process", status) ?:
+		       fail(ECHILD, "the round's process ended with exit code 0");
 }
 
 int round_spawn(const struct round_request *request, double timeout_seconds, struct round *round)
 {
-	int sockets[2], was_reaper = 0, status, err;
+	struct child child = { .name = "a round", .orphan_signal = SIGKILL, .own_group = true };
+	int was_reaper = 0, status, err = child_fork(&child);
 	struct answer answer = { 0 };
-	pid_t parent = getpid(), pid;
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
-		return fail_errno("cannot start a round");
-	pid = fork();
-	if (pid == 0)
-		become_round(parent, sockets[1]);
-	err = pid < 0 ? fail_errno("cannot start a round") : 0;
-	close(sockets[1]);
-	if (err) {
-		close(sockets[0]);
+	if (err)
 		return err;
-	}
-	setpgid(pid, pid);
+	if (!child.pid)
+		become_round(child.socket);
 	prctl(PR_GET_CHILD_SUBREAPER, &was_reaper);
 	prctl(PR_SET_CHILD_SUBREAPER, 1UL);
-	err = converse(sockets[0], pid, request, now_seconds() + timeout_seconds, &answer);
-	close(sockets[0]);
-	status = reap_group(pid, !err || err == -EPIPE);
+	err = converse(child.socket, child.pid, request, now_seconds() + timeout_seconds, &answer);
+	close(child.socket);
+	status = reap_group(child.pid, !err || err == -EPIPE);
 	prctl(PR_SET_CHILD_SUBREAPER, (unsigned long)was_reaper);
 
 	if (interrupted())

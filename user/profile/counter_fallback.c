@@ -4,8 +4,9 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/clock.h"
+#include "base/procfs.h"
 #include "profile/counter.h"
-#include "profile/procfs.h"
 
 #define POLL_NS 100e6
 
@@ -134,11 +135,6 @@ static int step(struct counter *counter, double *wait_ns)
 	return self->target.command ? 0 : poll_members(self);
 }
 
-static double seconds_of(struct timeval time)
-{
-	return time.tv_sec + time.tv_usec * 1e-6;
-}
-
 static int stop(struct counter *counter, const struct rusage *usage, struct profile *profile)
 {
 	struct fallback *self = (struct fallback *)counter;
@@ -149,8 +145,7 @@ static int stop(struct counter *counter, const struct rusage *usage, struct prof
 	if (err)
 		return err;
 	if (command) {
-		totals[CPU_SECONDS] =
-			usage ? seconds_of(usage->ru_utime) + seconds_of(usage->ru_stime) : NAN;
+		totals[CPU_SECONDS] = usage ? usage_cpu_seconds(usage) : NAN;
 		totals[FAULTS] = usage ? (double)usage->ru_minflt + usage->ru_majflt : NAN;
 		totals[SWITCHES] = usage ? (double)usage->ru_nvcsw + usage->ru_nivcsw : NAN;
 	}

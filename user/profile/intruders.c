@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <fcntl.h>
 #include <sched.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "engine/arms/arm.h"
@@ -31,41 +28,29 @@ static void __attribute__((noreturn)) intrude(const struct tracer *tracer)
 	}
 }
 
-static int settle(const struct arm *arm, pid_t parent)
+static int settle(const struct arm *arm)
 {
 	/* A batch task does not preempt when it wakes: it waits for the workload's own switch. */
 	if (sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 }))
 		return fail_errno("cannot become a batch task");
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
-		return fail(ESRCH, "cannot tie a helper's life to ours");
 	return arm_enter_task(arm);
 }
 
-/* The child closes the pipe when it is ready, or first writes why it is not. */
 static int start_one(const struct arm *arm, const struct tracer *tracer, pid_t *started)
 {
-	pid_t parent = getpid(), child;
-	char reason[256] = "";
-	int ends[2], err = 0;
+	struct child child = { .name = "a helper", .orphan_signal = SIGKILL };
+	int err = child_fork(&child);
 
-	if (pipe2(ends, O_CLOEXEC))
-		return fail_errno("cannot start a helper");
-	child = fork();
-	if (child == 0) {
-		if (settle(arm, parent))
-			_exit(write(ends[1], failure(), strlen(failure())) < 0);
-		close(ends[1]);
+	if (err)
+		return err;
+	if (!child.pid) {
+		if (settle(arm))
+			child_exit(&child, -EOPNOTSUPP);
+		close(child.socket);
 		intrude(tracer);
 	}
-	if (child < 0)
-		err = fail_errno("cannot start a helper");
-	else
-		*started = child;
-	close(ends[1]);
-	if (!err && read(ends[0], reason, sizeof(reason) - 1))
-		err = fail(EOPNOTSUPP, "%s", reason);
-	close(ends[0]);
-	return err;
+	*started = child.pid;
+	return child_failure(&child, true);
 }
 
 int intruders_start(struct intruders *intruders, const struct tracer *tracer,
@@ -90,17 +75,11 @@ int intruders_start(struct intruders *intruders, const struct tracer *tracer,
 	return err;
 }
 
-static void stop_one(pid_t *pid)
-{
-	if (*pid) {
-		kill(*pid, SIGKILL);
-		waitpid(*pid, NULL, 0);
-	}
-	*pid = 0;
-}
-
 void intruders_stop(struct intruders *intruders)
 {
-	stop_one(&intruders->control);
-	stop_one(&intruders->flusher);
+	if (intruders->control)
+		child_kill(intruders->control);
+	if (intruders->flusher)
+		child_kill(intruders->flusher);
+	*intruders = (struct intruders){ 0 };
 }

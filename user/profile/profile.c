@@ -3,13 +3,15 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "profile/counter.h"
-#include "profile/launch.h"
 
 /* How long a command that was told to stop may take over it, before we report without it. */
 #define STOP_PATIENCE_SECONDS 2
@@ -17,7 +19,7 @@
 struct watch {
 	struct target target;
 	struct counter *counter;
-	struct launch launch;
+	struct child command;
 	sigset_t signals, old_mask;
 	double deadline;
 	int stop_signal;
@@ -143,6 +145,27 @@ static int record_target(const struct watch *watch, struct workload *workload)
 	return err;
 }
 
+/*
+ * Forks a child that waits for a byte, so that counting can begin exactly at its exec. Nothing
+ * waits for that exec, since Ctrl-Z can stop the child on the way.
+ */
+static int hold_command(const struct profile_request *request, struct watch *watch)
+{
+	struct child *child = &watch->command;
+	int err;
+
+	child->name = watch->target.command[0];
+	err = child_fork(child);
+	watch->target.pid = child->pid;
+	if (err || child->pid)
+		return err;
+	if (request->stdout_to_stderr)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (read(child->socket, &(char){ 0 }, 1) == 1)
+		err = child_exec(child, watch->target.command, &watch->old_mask);
+	child_exit(child, err);
+}
+
 static int begin(const struct profile_request *request, struct watch *watch)
 {
 	int err;
@@ -154,17 +177,16 @@ static int begin(const struct profile_request *request, struct watch *watch)
 	}
 	if (!watch->target.command)
 		return watch->counter->start(watch->counter, &watch->target);
-	err = launch_hold(&watch->launch, watch->target.command, &watch->old_mask,
-			  request->stdout_to_stderr);
+	err = hold_command(request, watch);
 	if (err)
 		return err;
-	watch->target.pid = watch->launch.pid;
 	err = watch->counter->start(watch->counter, &watch->target);
+	if (!err && send(watch->command.socket, "", 1, MSG_NOSIGNAL) != 1)
+		err = fail_errno("cannot run %s", watch->command.name);
 	if (err) {
-		launch_cancel(&watch->launch);
-		return err;
+		child_kill(watch->command.pid);
+		close(watch->command.socket);
 	}
-	err = launch_release(&watch->launch);
 	watch->released = !err;
 	return err;
 }
@@ -220,7 +242,7 @@ int profile_run(const struct profile_request *request, const struct machine *mac
 	interrupt_catch();
 	sigprocmask(SIG_SETMASK, &watch.old_mask, NULL);
 	if (watch.released)
-		err = launch_finish(&watch.launch) ?: err;
+		err = child_failure(&watch.command, false) ?: err;
 	if (watch.stop_signal && (watch.target.command || watch.stop_signal != SIGINT))
 		raise(watch.stop_signal);
 	return err;

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "profile/procfs.h"
 #include "profile/target.h"
 
 static int check_cgroup(struct target *target)
@@ -98,30 +97,14 @@ static int add_cgroup(const char *directory, struct pid_list *members)
 	return err;
 }
 
-/* By each process's parent, since /proc/PID/task/TID/children is an optional feature. */
 static int add_family(pid_t root, struct pid_list *members)
 {
-	struct pid_list all = { 0 }, parents = { 0 };
-	int err = procfs_list("/proc", &all) ?: pid_list_add(members, root);
-	pid_t self = getpid();
+	struct task_list below;
+	int err = procfs_descendants(root, &below) ?: pid_list_add(members, root);
 
-	for (size_t i = 0; !err && i < all.count; i++) {
-		struct task_stat task;
-		bool skip = all.pids[i] == self || procfs_stat(all.pids[i], &task);
-
-		err = pid_list_add(&parents, skip ? 0 : task.parent);
-	}
-	for (size_t next = 0; !err && next < members->count; next++) {
-		for (size_t i = 0; !err && i < parents.count; i++) {
-			if (parents.pids[i] != members->pids[next])
-				continue;
-			/* Ids that were reused during the scan could otherwise form a loop. */
-			parents.pids[i] = 0;
-			err = pid_list_add(members, all.pids[i]);
-		}
-	}
-	free(parents.pids);
-	free(all.pids);
+	for (size_t i = 0; !err && i < below.count; i++)
+		err = pid_list_add(members, below.tasks[i].pid);
+	free(below.tasks);
 	return err;
 }
 

@@ -4,9 +4,9 @@
 #define SPECTOLL_PROFILE_TARGET_H
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
-#include <sys/types.h>
+
+#include "base/procfs.h"
 
 struct target {
 	char **command; /* or */
@@ -15,11 +15,6 @@ struct target {
 	uint64_t cgroup_id;
 	dev_t cgroup_device;
 	bool cgroup_v1;
-};
-
-struct pid_list {
-	pid_t *pids;
-	size_t count;
 };
 
 /* Refuses a process or a cgroup that is not there, and fills in the cgroup's identity. */
