@@ -7,9 +7,6 @@
 #include "engine/arms/arm.h"
 #include "result/result.h"
 
-/* In a failed row's reason, between the cause and the last lines of output. */
-#define APP_TAIL_MARK "; its output ends: "
-
 struct app_request {
 	char id[ID_BYTES];
 	char *const *command;

@@ -8,14 +8,6 @@
 #include "engine/paired.h"
 #include "model/comparison_series.h"
 
-static const char *const median_keys[QUANTITIES] = {
-	[QUANTITY_WALL] = "wall_seconds",
-	[QUANTITY_CLIENT] = "client_cpu_seconds",
-	[QUANTITY_SERVER] = "server_cpu_seconds",
-	[QUANTITY_CLIENT_PER_OP] = "client_cpu_ns_per_op",
-	[QUANTITY_SERVER_PER_OP] = "server_cpu_ns_per_op",
-};
-
 int tally_init(struct tally *tally, const struct arm *arm, size_t rounds)
 {
 	*tally = (struct tally){ .arm = arm, .status = ROW_OK };
@@ -65,24 +57,31 @@ static double median_of(const struct tally *tally, enum quantity quantity)
 										   estimate.value;
 }
 
-static json_t *describe(const struct tally *tally, const struct app_request *request)
+static int describe(const struct tally *tally, const struct app_request *request, struct row *row)
 {
-	json_t *words = json_array(), *app;
+	struct app_record *app = row->app = codec_new(&app_record_shape);
+	int err = 0;
 
-	for (char *const *word = request->command; *word; word++)
-		json_array_append_new(words, json_text(*word));
-	app = json_pack("{s:o, s:o, s:o, s:o, s:I, s:I, s:I, s:f, s:f, s:b}", "command", words,
-			"setup", json_text(request->setup), "teardown",
-			json_text(request->teardown), "metric", json_text(request->metric.name),
-			"rounds_wanted", (json_int_t)request->rounds, "rounds_finished",
-			(json_int_t)tally->count, "seed", (json_int_t)request->seed,
-			"timeout_seconds", request->timeout_seconds, "threshold",
-			request->threshold, "rate_limited", tally->rate_limited);
-	for (int i = QUANTITY_WALL; i < QUANTITIES; i++)
-		json_object_set_new(app, median_keys[i], json_figure(median_of(tally, i)));
-	if (*tally->mishap.tail)
-		json_object_set_new(app, "output_tail", json_text(tally->mishap.tail));
-	return app;
+	if (!app)
+		return -ENOMEM;
+	for (char *const *word = request->command; *word && !err; word++)
+		err = list_add(app->command, *word);
+	app->setup = request->setup;
+	app->teardown = request->teardown;
+	app->metric = request->metric.name;
+	app->rounds_wanted = request->rounds;
+	app->rounds_finished = tally->count;
+	app->seed = request->seed;
+	app->timeout_seconds = request->timeout_seconds;
+	app->threshold = request->threshold;
+	app->rate_limited = tally->rate_limited;
+	app->wall_seconds = median_of(tally, QUANTITY_WALL);
+	app->client_cpu_seconds = median_of(tally, QUANTITY_CLIENT);
+	app->server_cpu_seconds = median_of(tally, QUANTITY_SERVER);
+	app->client_cpu_ns_per_op = median_of(tally, QUANTITY_CLIENT_PER_OP);
+	app->server_cpu_ns_per_op = median_of(tally, QUANTITY_SERVER_PER_OP);
+	app->output_tail = *tally->mishap.tail ? keep(tally->mishap.tail) : NULL;
+	return err;
 }
 
 /* A reason is one line, so the tail's lines are joined. */
@@ -93,9 +92,10 @@ static int set_failure(const struct tally *tally, struct row *row)
 	memcpy(tail, tally->mishap.tail, sizeof(tail));
 	for (char *c = tail; (c = strchr(c, '\n'));)
 		*c = '|';
-	return row_set_status(row, tally->status,
-			      reason_of(REASON_FAILED, "%s%s%s", tally->mishap.cause,
-					*tail ? APP_TAIL_MARK : "", tail));
+	return row_set_status(
+		row, tally->status,
+		reason_of(tally->status == ROW_FAILED ? REASON_FAILED : REASON_UNAVAILABLE,
+			  "%s%s%s", tally->mishap.cause, *tail ? APP_TAIL_MARK : "", tail));
 }
 
 static int set_rounds(const struct tally *tally, struct row *row)
@@ -131,14 +131,11 @@ int tally_add_row(const struct tally *tally, const struct tally *baseline,
 		  const struct app_request *request, struct result *result)
 {
 	struct row *row = result_add_row(result, request->id, tally->arm->name);
-	enum verdict verdict = VERDICT_INCONCLUSIVE;
 	int err;
 
-	if (row)
-		row->kept.source = json_object();
-	if (!row || json_object_set_new(row_json(row), "app", describe(tally, request)))
-		return fail_no_memory();
-	err = set_rounds(tally, row);
+	if (!row)
+		return -ENOMEM;
+	err = describe(tally, request, row) ?: set_rounds(tally, row);
 	if (err || tally->status != ROW_OK)
 		return err ?: set_failure(tally, row);
 	if (!tally->count)
@@ -154,11 +151,11 @@ int tally_add_row(const struct tally *tally, const struct tally *baseline,
 	if (baseline->status == ROW_OK)
 		err = paired_set(row, row->rounds, baseline->series[QUANTITY_VALUE],
 				 MIN(tally->count, baseline->count));
+	row->verdict = VERDICT_INCONCLUSIVE;
 	/* A limited rate would read "same" whatever the arm costs. */
 	if (row->status == ROW_OK && !tally->rate_limited && !baseline->rate_limited &&
 	    !result_is_emulated(result))
-		verdict = verdict_of(row->versus_default.change, request->threshold,
-				     row->higher_is_better);
-	json_object_set_new(row_json(row), "verdict", json_string(verdict_name(verdict)));
+		row->verdict = verdict_of(row->versus_default.change, request->threshold,
+					  row->higher_is_better);
 	return err;
 }

@@ -8,7 +8,6 @@
 #include "cmd/deliver.h"
 #include "engine/engine.h"
 #include "machine/knob.h"
-#include "machine/record.h"
 #include "model/comparison.h"
 
 #define MAX_APP_ROUNDS 10000
@@ -48,9 +47,8 @@ static int exit_code(const struct result *result)
 				      row->reason.text),
 				row->reason.text);
 		failed |= row->status == ROW_FAILED;
-		slower |= record_is(row_json(row), "verdict", "slower");
-		decided |= record_text(row_json(row), "verdict") &&
-			   !record_is(row_json(row), "verdict", "inconclusive");
+		slower |= row->verdict == VERDICT_SLOWER;
+		decided |= row->verdict && row->verdict != VERDICT_INCONCLUSIVE;
 	}
 	return failed ? EXIT_ERROR : slower ? EXIT_SLOWER : decided ? EXIT_FINE : EXIT_UNDECIDED;
 }

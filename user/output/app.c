@@ -3,14 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "app/app.h"
-#include "machine/record.h"
 #include "output/figure.h"
+#include "output/table.h"
 #include "output/text.h"
-
-struct cell {
-	char text[2 * sizeof(struct figure) + 8];
-};
 
 /* A time is shown in the unit that suits its size. */
 struct scale {
@@ -25,23 +20,9 @@ static struct scale scale_time(double ns)
 	return ns >= 1e6 ? (struct scale){ 1e6, "ms" } : (struct scale){ 1e3, "us" };
 }
 
-static const json_t *app_of(const struct row *row)
+static const char *interval(struct figure low, struct figure high, bool exists)
 {
-	return json_object_get(row_json(row), "app");
-}
-
-static bool is_app(const struct row *row)
-{
-	return app_of(row) || !strcmp(row->id, "app");
-}
-
-static struct cell interval(struct figure low, struct figure high, bool exists)
-{
-	struct cell cell = { "" };
-
-	if (exists)
-		snprintf(cell.text, sizeof(cell.text), "[%s, %s]", low.text, high.text);
-	return cell;
+	return exists ? keepf("[%s, %s]", low.text, high.text) : "";
 }
 
 /* A user's own metric can be far below the two decimals that suit nanoseconds. */
@@ -54,123 +35,115 @@ static struct figure any_figure(double value)
 	return out;
 }
 
-static struct cell cpu_time(const struct row *row, const char *key, double ns_each)
+static const char *cpu_time(double ns)
 {
-	double ns = json_figure_value(json_object_get(app_of(row), key)) * ns_each;
 	struct scale scale = scale_time(ns);
-	struct cell cell = { "-" };
 
-	if (!isnan(ns))
-		snprintf(cell.text, sizeof(cell.text), "%s %s", figure(ns / scale.divisor).text,
-			 scale.unit);
-	return cell;
+	return isnan(ns) ? "-" : keepf("%s %s", figure(ns / scale.divisor).text, scale.unit);
 }
 
 static bool counts_operations(const struct row *row)
 {
-	return json_is_number(json_object_get(app_of(row), "client_cpu_ns_per_op"));
+	return row->app && !isnan(row->app->client_cpu_ns_per_op);
 }
 
-static void print_figures(const struct row *row, const struct row *model, struct scale scale,
-			  FILE *out)
+static const char *cpu_times(const struct app_record *app, bool per_op)
 {
-	const struct estimate *value = &row->time, *change = &row->versus_default.change;
-	bool per_op = counts_operations(model);
-
-	fprintf(out, " %9s  %-18s %9s %9s", any_figure(value->value / scale.divisor).text,
-		interval(any_figure(value->low / scale.divisor),
-			 any_figure(value->high / scale.divisor), !isnan(value->low))
-			.text,
-		cpu_time(row, per_op ? "client_cpu_ns_per_op" : "client_cpu_seconds",
-			 per_op ? 1 : 1e9)
-			.text,
-		cpu_time(row, per_op ? "server_cpu_ns_per_op" : "server_cpu_seconds",
-			 per_op ? 1 : 1e9)
-			.text);
-	if (record_text(row_json(row), "verdict"))
-		fprintf(out, " %8s  %-18s %s", figure_change(change->value).text,
-			interval(figure_change(change->low), figure_change(change->high),
-				 !isnan(change->low))
-				.text,
-			printable(record_text(row_json(row), "verdict")).text);
-	fputc('\n', out);
+	if (!app)
+		return "-\t-";
+	return keepf("%s\t%s",
+		     cpu_time(per_op ? app->client_cpu_ns_per_op : app->client_cpu_seconds * 1e9),
+		     cpu_time(per_op ? app->server_cpu_ns_per_op : app->server_cpu_seconds * 1e9));
 }
 
-static void print_failure(const struct row *row, FILE *out)
+static const char *comparison(const struct row *row)
 {
-	const char *tail = record_text(app_of(row), "output_tail") ?: "";
+	const struct estimate *change = &row->versus_default.change;
+
+	if (!row->verdict)
+		return "";
+	return keepf("%s\t%s\t%s", figure_change(change->value).text,
+		     interval(figure_change(change->low), figure_change(change->high),
+			      !isnan(change->low)),
+		     verdict_names[row->verdict]);
+}
+
+static void add_figures(struct table *table, const struct row *row, double divisor, bool per_op)
+{
+	const struct estimate *value = &row->time;
+
+	table_add(table, "%s\t%s\t%s\t%s\t%s", row->arm, any_figure(value->value / divisor).text,
+		  interval(any_figure(value->low / divisor), any_figure(value->high / divisor),
+			   !isnan(value->low)),
+		  cpu_times(row->app, per_op), comparison(row));
+}
+
+static void add_failure(struct table *table, const struct row *row)
+{
+	const char *tail = row->app ? row->app->output_tail ?: "" : "";
+	double finished = row->app ? row->app->rounds_finished : 0;
 	struct printable reason = printable(row->reason.text);
 	char *mark = strstr(reason.text, APP_TAIL_MARK);
-	double finished = json_figure_value(json_object_get(app_of(row), "rounds_finished"));
 
 	if (mark && *tail)
 		*mark = '\0';
-	fprintf(out, " %s", row_status_name(row->status));
-	if (finished > 0)
-		fprintf(out, " after round %.0f", finished);
-	fprintf(out, ": %s\n", reason.text);
+	table_span(table, 2, "%s %s%s: %s", row->arm, row_status_name(row->status),
+		   finished > 0 ? keepf(" after round %.0f", finished) : "", reason.text);
 	while (*tail) {
 		int length = strcspn(tail, "\n");
-		char line[sizeof(reason.text)];
 
-		snprintf(line, sizeof(line), "%.*s", length, tail);
-		fprintf(out, "      | %s\n", printable(line).text);
+		table_span(table, 6, "| %s", printable(keepf("%.*s", length, tail)).text);
 		tail += length + !!tail[length];
 	}
 }
 
 static void print_title(const struct row *row, FILE *out)
 {
-	json_t *word;
-	size_t index;
-
-	fprintf(out, "\n%s", printable(row->id).text);
-	json_array_foreach(json_object_get(app_of(row), "command"), index, word) {
-		struct printable text = printable(json_string_value(word));
+	fprintf(out, "\n%s", row->id);
+	for (size_t i = 0; row->app && i < row->app->command.count; i++) {
+		struct printable text = printable(row->app->command.items[i]);
 
 		fprintf(out, !*text.text || strchr(text.text, ' ') ? "%s '%s'" : "%s %s",
-			index ? "" : ":", text.text);
+			i ? "" : ":", text.text);
 	}
 	fputc('\n', out);
 }
 
 static void print_table(const struct row *first, const struct row *end, FILE *out)
 {
-	const struct row *model = NULL,
-			 *disturbed = NULL; /* the first with a value, and in doubt */
+	struct table table = { .columns = "lrlrrrll", .indent = 2 };
+	/* The first with a value, and the first in doubt. */
+	const struct row *model = NULL, *disturbed = NULL;
 	struct scale scale = { 1, "" };
 	bool compares = false;
-	int width = strlen("default");
 
 	for (const struct row *row = first; row < end; row++) {
 		model = model ?: row_has_value(row) ? row : NULL;
 		disturbed = disturbed ?: row->status == ROW_DISTURBED ? row : NULL;
-		compares |= !!record_text(row_json(row), "verdict");
-		width = fmax(width, strlen(row->arm));
+		compares |= row->verdict != VERDICT_NONE;
 	}
 	print_title(first, out);
 	if (model) {
 		scale = strcmp(model->unit, "ns") ? (struct scale){ 1, model->unit } :
 						    scale_time(model->time.value);
-		fprintf(out,
-			"  The median of %zu round%s in %s; %s is better. CPU time is for each "
-			"%s.\n",
-			model->round_count, model->round_count == 1 ? "" : "s",
-			printable(scale.unit).text, model->higher_is_better ? "higher" : "lower",
-			counts_operations(model) ? printable(model->per).text : "round");
-		fprintf(out, "  %-*s %9s  %-18s %9s %9s%s\n", width, "arm", "median",
-			"95% interval", "client", "server",
-			compares ? "   change  95% interval       verdict" : "");
+		table_span(
+			&table, 2,
+			"The median of %zu round%s in %s; %s is better. CPU time is for each %s.",
+			model->round_count, model->round_count == 1 ? "" : "s", scale.unit,
+			model->higher_is_better ? "higher" : "lower",
+			counts_operations(model) ? model->per : "round");
+		table_add(&table, "arm\tmedian\t95%% interval\tclient\tserver\t%s",
+			  compares ? "change\t95% interval\tverdict" : "");
 	}
 	for (const struct row *row = first; row < end; row++) {
-		fprintf(out, "  %-*s", width, printable(row->arm).text);
 		if (model && row_has_value(row))
-			print_figures(row, model, scale, out);
+			add_figures(&table, row, scale.divisor, counts_operations(model));
 		else
-			print_failure(row, out);
+			add_failure(&table, row);
 	}
 	if (disturbed)
-		fprintf(out, "  DISTURBED: %s\n", printable(disturbed->reason.text).text);
+		table_span(&table, 2, "DISTURBED: %s", printable(disturbed->reason.text).text);
+	table_print(&table, out);
 }
 
 static void print_apps(const struct result *result, FILE *out)
@@ -180,7 +153,7 @@ static void print_apps(const struct result *result, FILE *out)
 	for (const struct row *first = result->rows, *next; first < end; first = next) {
 		for (next = first + 1; next < end && !strcmp(next->id, first->id);)
 			next++;
-		if (is_app(first))
+		if (first->app || !strcmp(first->id, "app"))
 			print_table(first, next, out);
 	}
 }

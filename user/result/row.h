@@ -39,6 +39,9 @@ struct curve {
 	struct kept kept;
 };
 
+/* In a failed application's reason, between the cause and the last lines of its output. */
+#define APP_TAIL_MARK "; its output ends: "
+
 /* How an application was run. The times are medians over its rounds. */
 struct app_record {
 	LIST(const char *) command;
