@@ -31,14 +31,14 @@ def mirror() -> str:
     return uri
 
 
-def sources(suite: str) -> str:
+def sources(suite: str, architecture: str = "amd64") -> str:
     """A sources.list for `suite`."""
     uris = dict.fromkeys([suite.removesuffix("-backports"), suite], mirror())
     # Between point releases, a new kernel series is in the security archive only.
     if suite == "bookworm" and (security := _configured("-security")):
         uris[f"{suite}-security"] = security
     return "".join(
-        f"deb [arch=amd64 target=Packages signed-by={KEYRING}] {uri} {name} main\n"
+        f"deb [arch={architecture} target=Packages signed-by={KEYRING}] {uri} {name} main\n"
         for name, uri in uris.items()
     )
 
@@ -46,15 +46,16 @@ def sources(suite: str) -> str:
 class Suite:
     """One suite's index, in a private apt state that leaves the machine's own alone."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, architecture: str = "amd64") -> None:
         self._name = name
-        self._state = cache.root() / "apt" / name
+        self._architecture = architecture
+        self._state = cache.root() / "apt" / f"{name}-{architecture}".removesuffix("-amd64")
         with cache.locked(self._state):
             stamp = self._state / "updated"
             if not stamp.exists() or time.time() - stamp.stat().st_mtime > INDEX_LIFETIME_SECONDS:
                 (self._state / "lists/partial").mkdir(parents=True, exist_ok=True)
                 (self._state / "archives/partial").mkdir(parents=True, exist_ok=True)
-                (self._state / "sources.list").write_text(sources(name))
+                (self._state / "sources.list").write_text(sources(name, architecture))
                 self._apt("apt-get", "update", "--error-on=any")
                 stamp.touch()
 
@@ -68,6 +69,7 @@ class Suite:
             "Dir::Cache::pkgcache": "pkgcache.bin",
             "Dir::Cache::srcpkgcache": "srcpkgcache.bin",
             "APT::Default-Release": self._name if self._name.endswith("-backports") else "",
+            "APT::Architecture": self._architecture,
             "APT::Sandbox::User": "root",
             "Acquire::Languages": "none",
             "Acquire::Retries": 3,
