@@ -22,9 +22,9 @@ class Run:
     rows: dict[str, dict[str, Any]]
 
 
-def run(path: Path, *args: str, prefix: Sequence[str] = ()) -> Run:
+def run(path: Path, *args: str, prefix: Sequence[str] = (), program: Path = SPECTOLL) -> Run:
     start = time.monotonic()
-    command = [*prefix, str(SPECTOLL), "run", "--cpu", str(CPU), "-o", str(path), *args]
+    command = [*prefix, str(program), "run", "--cpu", str(CPU), "-o", str(path), *args]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     seconds = time.monotonic() - start
     return Run(path, seconds, {r["id"]: r for r in json.loads(path.read_text())["results"]})

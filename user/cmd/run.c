@@ -53,6 +53,9 @@ static const struct command run_command = {
 	.name = "run",
 	.synopsis = "[GLOB...] [OPTION...]",
 	.summary = "Measure, and print what each mitigation costs",
+	.examples = "spectoll run 'syscall.*' --arm seccomp -o syscalls.json\n"
+		    "spectoll run --runs 3 -o before",
+	.exit_undecided = "nothing could be measured",
 	.options = options,
 	.max_operands = -1,
 	.run = run,
