@@ -9,6 +9,8 @@ from harness import BUILD, ROOT, Spectoll
 
 CORPUS = ROOT.parent / "shared" / "corpus"
 NO_CORPUS = "the corpus of real outputs is absent"
+# spectoll_lab asks the binary about boot options, also when a test imports it.
+os.environ["SPECTOLL"] = str(BUILD / "spectoll")
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from spectoll_lab.plan import known
 from spectoll_lab.plan.model import Configuration, Kernel, VmTarget
 from spectoll_lab.sweep import check, hosts
 from spectoll_lab.sweep.schedule import Cell, Names
@@ -54,6 +55,19 @@ IDLE = "intel_idle.ibrs_off=1"
             {"files": {"retbleed": "Mitigation: IBRS"}},
             "retbleed reads 'Mitigation: IBRS' despite retbleed=stuff",
         ),
+        (
+            "retbleed=force,stuff",
+            {"files": {"retbleed": "Mitigation: IBRS"}},
+            "retbleed reads 'Mitigation: IBRS' despite retbleed=force,stuff",
+        ),
+        ("retbleed=stuff,ibpb,nosmt", {"files": {"retbleed": "Mitigation: IBPB"}}, ""),
+        ("mitigations=off,no_user_user", {"pti": True}, "pti is true despite mitigations=off"),
+        ("mitigations=,no_user_user", {"pti": True}, ""),
+        (
+            "nospectre_v1",
+            {"files": {"spectre_v1": "Mitigation: usercopy/swapgs barriers"}},
+            "spectre_v1 reads 'Mitigation: usercopy/swapgs barriers' despite nospectre_v1",
+        ),
         ("nopcid", {"facts": {"flags": "fpu invpcid"}}, ""),
         ("nopcid", {"facts": {"flags": "fpu pcid"}}, "pcid is in use despite nopcid"),
         ("nosmt", {"facts": {"smt": "1"}}, "SMT is active despite nosmt"),
@@ -82,6 +96,16 @@ IDLE = "intel_idle.ibrs_off=1"
 )
 def test_the_state_is_held_against_the_plan(options, state, fault):
     assert faults(options, **state) == fault
+
+
+def test_the_table_of_options_agrees_with_that_of_mitigations(spectoll):
+    table = known.table()
+    assert set(table.options) == {each["name"] for each in spectoll.json("mitigations")["options"]}
+    for option in table.options.values():
+        for effect in option.effects:
+            assert option.parse(effect.value) == (effect.value, []), option.name
+            states = {str(value).lower() for value in table.states.get(effect.key, ())}
+            assert set(effect.allowed) - {"unknown"} <= states, option.name
 
 
 def test_a_host_keeps_its_own_options_and_loses_its_mitigation_ones():

@@ -10,9 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from labkit import PTI, fake_image, lab
 
+from fakeroot import SKYLAKE
 from spectoll_lab import cli
 from spectoll_lab.errors import LabError
-from spectoll_lab.plan import cmdline, generate, load
+from spectoll_lab.plan import cmdline, generate, known, load
 
 
 @pytest.fixture
@@ -31,7 +32,8 @@ def dry_run(tmp_path, capsys, monkeypatch):
         assert (code, out, run.stderr.count("\n")) == (2, "", 1)
         return run.stderr.removeprefix("spectoll-lab: ")
 
-    return run
+    yield run
+    known.use(None)
 
 
 CONFIGURATION = '[[configuration]]\nname = "a"\n'
@@ -59,6 +61,12 @@ MISTAKES = [
     ('[[configuration]]\nname = "../x"', "plan.toml: configuration[1].name: '../x' will not do"),
     ('[[configuration]]\nname = "logs"', "plan.toml: configuration[1].name: 'logs' will not do"),
     ('cmdline = "nopti pti=on"', "plan.toml: cmdline: nopti contradicts pti=on"),
+    (
+        'cmdline = "mitigations=auto,no_gest_host"',
+        "plan.toml: cmdline: Linux ignores mitigations=auto,no_gest_host from no_gest_host on; "
+        "write ,no_guest_host",
+    ),
+    ('cmdline = "mitigations=no_user_user"', "plan.toml: cmdline: Linux ignores mitigations=no_"),
     ('cmdline = "pti = on"', "plan.toml: cmdline: '=' is not a kernel option"),
     ('cmdline = "a=$(id)"', "plan.toml: cmdline: 'a=$(id)' holds '$'"),
     ('cmdline = "a={{b}}"', "plan.toml: cmdline: 'a={{b}}' holds '{'"),
@@ -122,6 +130,11 @@ def test_a_plan_reads_the_same_however_it_was_saved(dry_run, data):
     ("options", "doubt"),
     [
         ("pti=of", "Linux ignores pti=of; pti takes on or off or auto"),
+        ("pti=on,no_user_user", "Linux ignores pti=on,no_user_user; pti takes"),
+        ("retbleed=ibpb,nosnt", "Linux ignores 'nosnt' in retbleed=ibpb,nosnt; retbleed takes"),
+        ("mitigations=,nosmt", "Linux ignores 'nosmt' in mitigations=,nosmt; mitigations takes"),
+        ("mitigations=auto,no_dma", "Linux ignores 'no_dma' in mitigations=auto,no_dma"),
+        ("nopcid=1", "nopcid takes no value"),
         ("mitigation=off", "Linux has no option mitigation; did you mean mitigations?"),
         ("mitigations=off pti=on", "whether pti or mitigations=off wins depends on the kernel"),
     ],
@@ -130,6 +143,32 @@ def test_a_likely_slip_is_a_warning(dry_run, options, doubt):
     assert len(dry_run(f'boots = 1\ncmdline = "{options}"' + CONFIGURATION.join("\n\n"))) == 1
     assert dry_run.stderr.count(doubt) == 1
     assert f"plan.toml: cmdline: {doubt}" in dry_run.stderr
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "mitigations=,no_cross_thread",
+        "mitigations=auto,nosmt,no_guest_host,no_guest_guest",
+        "mitigations=off retbleed=off,nosmt",
+        "retbleed=ibpb,nosmt",
+        "retbleed=force,stuff",
+        "retbleed=nosmt",
+        "spectre_v2=eibrs,lfence nospectre_v1 nopti l1d_flush=off",
+    ],
+)
+def test_what_linux_accepts_raises_no_doubt(dry_run, options):
+    assert dry_run(f'cmdline = "{options}"', "--kernel=vmlinuz")[0]["cmdline"] == options
+    assert dry_run.stderr == ""
+
+
+def test_only_a_dry_run_does_without_the_binary(dry_run, tmp_path):
+    text = f'boots = 1\n{CONFIGURATION}expect = {{ pti = true, ibpb = ["off"] }}'
+    assert len(dry_run(text, "--spectoll=absent")) == 1
+    assert "its kernel options were not checked: --spectoll names absent" in dry_run.stderr
+    sweep = "sweep", "plan.toml", "--kernel=vmlinuz", "-o", "out", "--spectoll=false"
+    assert "cannot learn the kernel's mitigation options" in lab(*sweep, code=2).stderr
+    assert not (tmp_path / "out").exists()
 
 
 def test_configurations_take_turns_in_a_shuffled_and_repeatable_order(dry_run):
@@ -225,7 +264,7 @@ def test_a_generated_plan_keeps_what_was_forced_on_and_turns_each_off(dry_run):
         return {"name": name, "active": active, "boot_option_off": options}
 
     status = {
-        "machine": {"cmdline": "root=/dev/sda1 pti=on quiet"},
+        "machine": {"cmdline": "root=/dev/sda1 pti=on nopcid quiet"},
         "inventory": [
             entry("pti", "nopti"),
             entry("verw", "mds=off tsx_async_abort=off"),
@@ -235,14 +274,33 @@ def test_a_generated_plan_keeps_what_was_forced_on_and_turns_each_off(dry_run):
             entry("pte_inversion", None),
         ],
     }
-    assert {b["configuration"]: b["cmdline"] for b in dry_run(generate.each_off(status))} == {
-        "default": "pti=on",
-        "no-pti": "nopti",
-        "no-verw": "pti=on mds=off tsx_async_abort=off",
-        "spectre_v2-off": "pti=on spectre_v2=off",
+    boots = dry_run(generate.each_off(status), "--kernel=vmlinuz")
+    assert {boot["configuration"]: boot["cmdline"] for boot in boots} == {
+        "default": "pti=on nopcid",
+        "no-pti": "nopcid nopti",
+        "no-verw": "pti=on nopcid mds=off tsx_async_abort=off",
+        "spectre_v2-off": "pti=on nopcid spectre_v2=off",
+        "mitigations-off": "nopcid mitigations=off",
     }
+    assert dry_run.stderr == ""
     with pytest.raises(LabError, match="runs no mitigation"):
         generate.each_off({"machine": {}, "inventory": []})
+
+
+def test_an_option_that_changes_several_mitigations_is_not_named_after_one(tmp_path):
+    (tmp_path / "paste").write_text("".join(f"{name}:{text}\n" for name, text in SKYLAKE.items()))
+    text = lab("plan", "--from", tmp_path / "paste").stdout
+    assert {each["name"] for each in tomllib.loads(text)["configuration"]} == {
+        *("default", "no-pti", "no-verw", "no-l1tf", "mitigations-off"),
+        *("retbleed-off", "spectre_v2-off", "no-swapgs"),
+    }
+    assert "retpolines" in text.partition('"retbleed=off"')[2].partition("[[")[0]
+
+
+def test_no_plan_is_written_for_a_machine_that_is_not_x86(tmp_path):
+    paste = tmp_path / "lscpu"
+    paste.write_text("Architecture: aarch64\nVulnerability Meltdown: Mitigation; PTI\n")
+    assert "'aarch64', and a sweep measures only x86" in lab("plan", "--from", paste, code=2).stderr
 
 
 def test_a_plan_is_written_from_a_pasted_status_and_never_over_another(dry_run, tmp_path):

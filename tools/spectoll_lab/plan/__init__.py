@@ -8,8 +8,15 @@ from pathlib import Path
 from spectoll_lab import atomic, binary
 from spectoll_lab.cli import Subparsers
 from spectoll_lab.errors import EXIT_OK, LabError
-from spectoll_lab.plan import generate, load
+from spectoll_lab.plan import generate, known, load
 from spectoll_lab.plan.document import suggest
+
+_EPILOG = """\
+examples:
+  spectoll-lab plan two-kernels -o mine.toml
+  spectoll-lab plan --machine -o each-off.toml
+
+Exit codes: 0 fine; 2 an error."""
 
 
 def add_parser(subparsers: Subparsers) -> None:
@@ -18,13 +25,15 @@ def add_parser(subparsers: Subparsers) -> None:
         "plan",
         help="print a plan to start from",
         description="With no argument, list the shipped plans.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     which = parser.add_mutually_exclusive_group()
     which.add_argument("name", nargs="?", metavar="NAME", help="print this shipped plan")
     which.add_argument(
         "--machine",
         action="store_true",
-        help="write a plan that turns each of this machine's mitigations off in turn",
+        help="write a plan that turns each of this machine's mitigations off, and then all",
     )
     parser.add_argument(
         "--from",
@@ -42,6 +51,7 @@ def _text(args: argparse.Namespace) -> str:
     if args.name and args.source:
         raise LabError("--from writes a plan of its own; drop it or the plan's name")
     if args.machine or args.source:
+        known.use(args.spectoll)
         source = ["--from", args.source] if args.source else []
         return generate.each_off(binary.Spectoll.find(args.spectoll).json("status", *source))
     if not args.name:

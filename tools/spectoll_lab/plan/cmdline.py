@@ -5,48 +5,23 @@ import difflib
 import re
 from collections.abc import Iterable, Sequence
 
+from spectoll_lab.plan import known
+
 # x86 has room for 2,048 bytes, and the target's own options need their share.
 MAX_BYTES = 1024
 
-_ON_OFF = ("on", "off")
-_VERW = ("off", "full", "full,nosmt")
-# The values that arch/x86/kernel/cpu/bugs.c and arch/x86/mm/pti.c know, up to Linux 7.3.
-MITIGATION_OPTIONS: dict[str, tuple[str, ...]] = {
-    "gather_data_sampling": ("off", "force"),
-    "indirect_target_selection": (*_ON_OFF, "force", "vmexit", "stuff"),
-    "l1d_flush": ("on",),
-    "l1tf": ("off", "flush", "flush,nowarn", "flush,nosmt", "full", "full,force"),
-    "mds": _VERW,
-    "mitigations": ("off", "auto", "auto,nosmt"),
-    "mmio_stale_data": _VERW,
-    "noinvpcid": ("",),
-    "nopcid": ("",),
-    "nospectre_v1": ("",),
-    "pti": (*_ON_OFF, "auto"),
-    "reg_file_data_sampling": _ON_OFF,
-    "retbleed": ("off", "auto", "unret", "ibpb", "stuff", "force", "auto,nosmt", "unret,nosmt"),
-    "spec_rstack_overflow": ("off", "microcode", "safe-ret", "ibpb", "ibpb-vmexit"),
-    "spec_store_bypass_disable": (*_ON_OFF, "auto", "prctl", "seccomp"),
-    "spectre_bhi": (*_ON_OFF, "vmexit"),
-    "spectre_v2": (
-        *(*_ON_OFF, "auto", "ibrs", "eibrs", "eibrs,lfence", "eibrs,retpoline"),
-        *("retpoline", "retpoline,generic", "retpoline,lfence", "retpoline,amd"),
-    ),
-    "spectre_v2_user": (*_ON_OFF, "auto", "prctl", "prctl,ibpb", "seccomp", "seccomp,ibpb"),
-    "srbds": ("off",),
-    "tsa": (*_ON_OFF, "user", "vm"),
-    "tsx_async_abort": _VERW,
-    "vmscape": ("off", "ibpb", "force"),
-}
-_ALIASES = {
-    "nopti": ("pti", "off"),
-    "nospectre_v2": ("spectre_v2", "off"),
-    "nospec_store_bypass_disable": ("spec_store_bypass_disable", "off"),
-}
+# Each option and its values. It is asked of the binary when it is first read.
+MITIGATION_OPTIONS: dict[str, tuple[str, ...]]
 # Boot loaders expand some of the other characters, and each quotes them in its own way.
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.,:=/+@%-]")
 # These would choose the program that runs in the boot, or pass for the sweep's own.
 _RESERVED = re.compile(r"(--|init|rdinit|initrd|BOOT_IMAGE|virtme.*|spectoll_lab.*)")
+
+
+def __getattr__(name: str) -> dict[str, tuple[str, ...]]:
+    if name != "MITIGATION_OPTIONS":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return {option.name: option.values or ("",) for option in known.table().options.values()}
 
 
 def split(line: str) -> list[str]:
@@ -59,7 +34,8 @@ def setting(word: str) -> tuple[str, str]:
     name, _, value = word.replace('"', "").partition("=")
     if name != "--":
         name = name.replace("-", "_")
-    return _ALIASES.get(name, (name, value))
+    aliases = known.if_any().aliases
+    return (aliases[name], "off") if name in aliases else (name, value)
 
 
 def settings(words: Iterable[str]) -> dict[str, str]:
@@ -74,6 +50,14 @@ def merge(base: Sequence[str], changes: Sequence[str]) -> tuple[str, ...]:
     """
     changed = settings(changes).keys() - {"console"}  # each console= adds one
     return (*(word for word in base if setting(word)[0] not in changed), *changes)
+
+
+def _misspelt(option: known.Option, value: str) -> str | None:
+    """Linux drops a misspelt attack vector and all that follow it, and no later check sees that."""
+    for word in () if option.any_order else option.parse(value)[1]:
+        if near := difflib.get_close_matches(word, option.modifiers, n=1, cutoff=0.85):
+            return f"Linux ignores {option.name}={value} from {word} on; write ,{near[0]}"
+    return None
 
 
 def fault(words: Sequence[str]) -> str | None:
@@ -92,25 +76,38 @@ def fault(words: Sequence[str]) -> str | None:
             return f"{word!r} is not a kernel option; write name or name=value, without spaces"
         if _RESERVED.fullmatch(name):
             return f"{word!r} belongs to the sweep itself; remove it"
-        if name in MITIGATION_OPTIONS and setting(seen.setdefault(name, word))[1] != value:
-            return f"{seen[name]} contradicts {word}; keep one"
+        if option := known.if_any().options.get(name):
+            if setting(seen.setdefault(name, word))[1] != value:
+                return f"{seen[name]} contradicts {word}; keep one"
+            if slip := _misspelt(option, value):
+                return slip
     return None
+
+
+def _ignored(option: known.Option, value: str, words: Sequence[str]) -> str:
+    name = option.name
+    if not option.values:
+        return f"{name} takes no value"
+    part = "" if words == [value] else f"{', '.join(map(repr, words))} in "
+    more = f", and after a comma {' or '.join(option.modifiers)}" if option.modifiers else ""
+    return f"Linux ignores {part}{name}={value}; {name} takes {' or '.join(option.values)}{more}"
 
 
 def doubts(words: Sequence[str]) -> list[str]:
     """Likely slips. They are no errors, since a patch under test may add an option."""
     found = []
-    asked = settings(words)
-    for name, value in asked.items():
-        known = MITIGATION_OPTIONS.get(name)
-        if known is None:
-            names = [*MITIGATION_OPTIONS, *_ALIASES]
-            if near := difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.85):
-                found.append(f"Linux has no option {name}; did you mean {near[0]}?")
-        elif re.sub(",+no_[a-z_]+", "", value) not in known:  # 7.x appends attack vectors
-            values = " or ".join(known) or "no value"
-            found.append(f"Linux ignores {name}={value}; {name} takes {values}")
-    turned_on = [n for n in asked if n in MITIGATION_OPTIONS and asked[n] not in ("off", "")]
+    table = known.if_any()
+    asked = {}
+    for name, value in settings(words).items():
+        if option := table.options.get(name):
+            asked[name], ignored = option.parse(value)
+            if ignored:
+                found.append(_ignored(option, value, ignored))
+        elif near := difflib.get_close_matches(
+            name.lower(), [*table.options, *table.aliases], n=1, cutoff=0.85
+        ):
+            found.append(f"Linux has no option {name}; did you mean {near[0]}?")
+    turned_on = [name for name, value in asked.items() if value not in ("off", "")]
     if asked.get("mitigations") == "off" and turned_on:
         found.append(
             f"whether {turned_on[0]} or mitigations=off wins depends on the kernel; "

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from spectoll_lab.errors import LabError
-from spectoll_lab.plan import cmdline, kernels, measures, schema
+from spectoll_lab.plan import cmdline, kernels, known, measures, schema
 from spectoll_lab.plan.document import Table, shown, suggest
 from spectoll_lab.plan.model import (
     MAX_BOOTS,
@@ -30,22 +30,6 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 _RESERVED_NAMES = ("logs", "sweep.json")
 _NAME_RULE = "use up to 64 letters, digits, '_', '.' and '-', since it names a folder"
 _TARGETS: dict[str, type[msgspec.Struct]] = {"vm": schema.VmKeys, "hosts": schema.HostsKeys}
-_IBPB_MODES = ("off", "conditional", "always")
-_EXPECTABLE: dict[str, tuple[str, ...] | type] = {
-    "pti": bool,
-    "rsb_fill": bool,
-    "verw": bool,
-    "smt": bool,
-    "microcode": str,
-    "spectre_v2": (
-        *("none", "retpoline", "lfence", "ibrs", "eibrs", "autoibrs"),
-        *("eibrs+retpoline", "eibrs+lfence", "other"),
-    ),
-    "ibpb": _IBPB_MODES,
-    "stibp": _IBPB_MODES,
-    "bhi": ("none", "sw_loop", "bhi_dis_s", "retpoline"),
-    "ssbd": ("off", "prctl", "seccomp", "always"),
-}
 _MAX_WARNINGS = 5
 
 
@@ -103,22 +87,23 @@ def _options(
 
 
 def _expectations(table: Table) -> dict[str, tuple[str | bool, ...]]:
-    table.allow(_EXPECTABLE)
+    states = known.if_any().states
+    if states:
+        table.allow([*states, "smt", "microcode"])
     expected: dict[str, tuple[str | bool, ...]] = {}
-    for key, rule in _EXPECTABLE.items():
-        if key not in table:
-            continue
-        if rule is bool:
+    for key in table.keys():  # noqa: SIM118, since a Table is no mapping
+        choices = (True, False) if key == "smt" else states.get(key, ())
+        if True in choices or (not states and table.value(key, bool, str, list) in (True, False)):
             expected[key] = (table.flag(key, False),)
             continue
         value = table.value(key, str, schema.Words)
-        words = (value,) if isinstance(value, str) else value
+        expected[key] = words = (value,) if isinstance(value, str) else value
         for word in words or ("",):
             if key == "microcode" and not re.fullmatch("0x[0-9a-fA-F]+", word):
                 raise table.error(key, f'{shown(word)} is no revision; write it like "0x2b000603"')
-            if isinstance(rule, tuple) and word not in rule:
-                raise table.error(key, f"{shown(word)} is unknown; {suggest(word, rule)}")
-        expected[key] = words
+            if choices and word not in choices:
+                way_out = suggest(word, map(str, choices))
+                raise table.error(key, f"{shown(word)} is unknown; {way_out}")
     return expected
 
 
@@ -266,6 +251,8 @@ def _load(file: Path, overrides: Overrides, host_configurations: Sequence[str] |
     if not top.keys():
         raise LabError(f"{file}: the plan is empty; `spectoll-lab plan` lists some to start from")
     warnings: list[str] = []
+    if not nested and (missing := known.if_any().missing):
+        warnings.append(f"{file}: its kernel options were not checked: {missing}")
     base = _options(top, keys.cmdline, warnings)
     configurations = _configurations(top, base, warnings, host_configurations)
     names = [configuration.name for configuration in configurations]

@@ -11,7 +11,7 @@ from pathlib import Path
 from spectoll_lab import binary
 from spectoll_lab.cli import Subparsers
 from spectoll_lab.errors import EXIT_ERROR, EXIT_OK, LabError
-from spectoll_lab.plan import kernels, load
+from spectoll_lab.plan import kernels, known, load
 from spectoll_lab.plan.model import HostsTarget, Plan, Target
 from spectoll_lab.sweep import ansible, prepare, runner, schedule, summary
 from spectoll_lab.sweep.children import Children
@@ -123,6 +123,7 @@ def _sweep(
 ) -> dict[str, str]:
     """Do the boots that are pending, and return the hosts that dropped out."""
     spectoll = binary.Spectoll.find(args.spectoll)
+    known.table()  # without it, no boot could be checked
     program = prepare.static_binary(spectoll) if lanes[0].host is not None else spectoll.path
     local = lanes[-1] if lanes[-1].host is None else None
     if local:
@@ -153,6 +154,7 @@ def _run(args: argparse.Namespace) -> int:
         raise LabError(f"--inventory {args.inventory}: no such file")
     inventory = args.inventory.absolute() if args.inventory else None
     overrides = load.Overrides(args.kernel, inventory, args.hosts, args.boots)
+    known.use(args.spectoll)
     plan = load.load(load.locate(args.plan), overrides)
     for warning in plan.warnings:
         _warn(warning)
