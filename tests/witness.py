@@ -7,6 +7,8 @@ from collections import Counter
 from operator import itemgetter
 from pathlib import Path
 
+import places
+
 QUICK = ("--rounds", 1, "--batches", 2)
 
 
@@ -62,8 +64,9 @@ def skip_reason(spectoll, name, *options, **kwargs):
 
 
 def runs_here(spectoll, name, expected_reason):
-    """Where the machine lacks something, the product must say what."""
+    """Where the machine lacks something, the product must say what, and a guest must have it."""
     row = quick_row(spectoll, name)
     assert "value" in row or row["status"] == "skipped", row
+    assert "value" in row or places.place_of(name) not in (None, "nowhere"), row
     assert "value" in row or re.search(expected_reason, row["reason"]), row
     return "value" in row

@@ -1,12 +1,11 @@
-"""Every benchmark runs or says why not, has its control, and is in docs/benchmarks.md."""
+"""Every benchmark is measured in some test, has its control, and is in docs/benchmarks.md."""
 
 import re
 
 import pytest
 
+import places
 from harness import ROOT
-
-FAMILIES = ["ssb", "insn", "irq", "vm_exit", "tlb", "predictor", "os", "switch.*ring.*"]
 
 
 @pytest.fixture(scope="module")
@@ -53,12 +52,20 @@ def test_each_benchmark_has_a_control_or_is_one(listed):
         assert ("control" in listed[name]) != (name in controls), name
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_each_gives_a_figure_or_a_reason_under_the_sanitizers(spectoll_asan, family):
-    # The largest working sets add nothing here but time.
-    names = spectoll_asan("list", "--ids", family).stdout.split()
-    names = [name for name in names if not name.endswith(("64m", "256m"))]
+def test_each_that_needs_no_guest_gives_a_figure_here_under_the_sanitizers(spectoll_asan):
+    options = "--rounds", 1, "--batches", 1
+    places.check(None, spectoll_asan.json("run", *places.ids(None), *options, code=None))
+
+
+def test_the_others_give_a_figure_or_a_reason_under_the_sanitizers(spectoll_asan, listed):
+    names = [name for name in listed if places.place_of(name) not in (None, "much-memory")]
     result = spectoll_asan.json("run", *names, "--rounds", 1, "--batches", 1, code=None)
     assert [row["id"] for row in result["results"]] == names
     for row in result["results"]:
         assert "value" in row or (row["status"] == "skipped" and row["reason"]), row
+
+
+def test_some_test_checks_each_place():
+    tests = "".join(path.read_text() for path in ROOT.glob("tests/*/test_*.py"))
+    checked = set(re.findall(r'places\.check\(\s*"([\w-]+)"', tests))
+    assert checked == set(places.PLACES) - {"nowhere"}

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 import guestkit
+import places
 from harness import rows
 
 OPS = 500
@@ -60,6 +61,7 @@ def amd():
     steps = kvm_steps() | {
         "irq.entry": count_interrupts("irq.entry"),
         "irq.none": count_interrupts("irq.none"),
+        "two cores": f"{RUN} irq 'pipe.*.other_core'",
         "lacking": f"{RUN} insn",
         "no device": f"rm /dev/kvm; {RUN} vm_exit.user || true",
     }
@@ -69,6 +71,9 @@ def amd():
 
 @pytest.mark.xdist_group("exits-amd")
 class TestOnAmd:
+    def test_its_benchmarks_give_figures(self, amd):
+        places.check("qemu-amd", amd["run"].json(), amd["two cores"].json())
+
     def test_one_operation_is_one_exit_of_the_kind_named(self, amd):
         check_exits(amd)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import guestkit
+import places
 from harness import rows
 
 CPUS = "/sys/devices/system/cpu"
@@ -54,6 +55,7 @@ def qemu(tmp_path_factory):
     offline = f"grep -q 0 {CPUS}/cpu1/online"
     steps = {
         "without leave": f"{RUN} sibling",
+        "pipes": f"{RUN} 'pipe.*.sibling'",
         "shallow_idle": idle_states_entered("shallow_idle"),
         "deep_idle": idle_states_entered("deep_idle"),
         "offline": traced("cpuhp/cpuhp_enter", "target == 0", f"{CHANGE} sibling.offline"),
@@ -85,6 +87,10 @@ def qemu(tmp_path_factory):
 
 @pytest.mark.xdist_group("sibling-qemu")
 class TestInQemu:
+    def test_its_benchmarks_give_figures(self, qemu):
+        steps = "without leave", "pipes", "shallow_idle", "deep_idle", "offline"
+        places.check("qemu-siblings", *(qemu[step].json() for step in steps))
+
     def test_only_the_busy_sibling_needs_nothing(self, qemu):
         for name, row in rows(qemu["without leave"].json()).items():
             state = name.split(".")[1]
@@ -144,7 +150,7 @@ def test_a_held_batch_counts_only_inside_one_window():
     steps = {"long": held, "short": f"rmmod spectoll; {guestkit.INSMOD} window_us=10; {held}"}
     # Without this the kernel believes the model's nominal clock, and windows last far longer.
     guest = guestkit.boot(steps, machine="siblings", cmdline="tsc_early_khz=50000", timeout=1800)
-    assert ["value" in row for row in rows(guest["long"].json()).values()] == [True] * 4
+    places.check("held-sibling", guest["long"].json())
     for row in rows(guest["short"].json()).values():
         assert "value" not in row
         assert "no batch could be timed" in row["reason"]

@@ -1,12 +1,13 @@
 """Each workload does what it names, as counted by strace and getrusage."""
 
+import os
 import re
-import subprocess
 from collections import Counter
 
 import pytest
 
-from witness import traced, usage_per_op
+from fakeroot import FakeRoot
+from witness import quick_row, runs_here, traced, usage_per_op
 
 OPS = 1024
 PIPES = [
@@ -30,10 +31,17 @@ def added_calls(spectoll, name, *options):
     return {key: count for key, count in more.items() if abs(count) > 4}
 
 
-def can_run(spectoll, name, hint):
-    entry = spectoll.json("list", name)["benchmarks"][0]
-    assert entry["available"] or re.search(hint, entry["reason"])
-    return entry["available"]
+@pytest.fixture
+def placed(request, tmp_path, monkeypatch):
+    """A pipe's name. Two real CPUs pass for siblings or for cores, as it needs."""
+    if not request.param.endswith("same_cpu"):
+        cpus = sorted(os.sched_getaffinity(0))[:2]
+        if len(cpus) < 2:
+            pytest.skip("it needs two CPUs")
+        cores = [cpus] if request.param.endswith("sibling") else [[cpu] for cpu in cpus]
+        root = FakeRoot(tmp_path / "root").cores(cores).task(cpus).cpuinfo()
+        monkeypatch.setenv("SPECTOLL_ROOT", str(root.path))
+    return request.param
 
 
 @pytest.mark.parametrize(
@@ -45,7 +53,7 @@ def can_run(spectoll, name, hint):
     ],
 )
 def test_one_operation_is_one_call(spectoll, name, call):
-    if name != "syscall.int80" or can_run(spectoll, name, "32-bit"):
+    if name != "syscall.int80" or runs_here(spectoll, name, "32-bit"):
         assert added_calls(spectoll, name) == {(call, None): OPS}
 
 
@@ -56,10 +64,9 @@ def test_user_space_work_makes_no_call(spectoll, name):
     assert added_calls(spectoll, name) == {}
 
 
-@pytest.mark.parametrize("name", PIPES)
-def test_a_message_is_written_once_and_read_once(spectoll, name):
-    if name.endswith("same_cpu") or can_run(spectoll, name, "sibling|core|thread"):
-        assert added_calls(spectoll, name) == {("write", 512): OPS, ("read", 512): OPS}
+@pytest.mark.parametrize("placed", PIPES, indirect=True)
+def test_a_message_is_written_once_and_read_once(spectoll, placed):
+    assert added_calls(spectoll, placed) == {("write", 512): OPS, ("read", 512): OPS}
 
 
 def test_the_message_size_can_be_chosen(spectoll):
@@ -95,14 +102,10 @@ def test_a_system_call_neither_sleeps_nor_faults(spectoll):
     assert used["faults"] == pytest.approx(0, abs=0.005)
 
 
-def test_both_sides_are_pinned_where_the_row_says(spectoll, tmp_path):
-    for name in PIPES:
-        row = spectoll.json("run", name, "--rounds", 1, "--batches", 1, code=None)["results"][0]
-        if row["status"] == "skipped":
-            assert not name.endswith("same_cpu")
-            continue
-        log = tmp_path / name
-        trace = ["strace", "-f", "-o", log, "-e", "trace=sched_setaffinity"]
-        subprocess.run([*trace, spectoll.path, "exercise", name, "2"], check=True)
-        assert [int(cpu) for cpu in re.findall(r"\[(\d+)\]", log.read_text())] == row["cpus"]
-        assert (len(set(row["cpus"])) == 1) == name.endswith("same_cpu")
+@pytest.mark.parametrize("placed", PIPES, indirect=True)
+def test_both_sides_are_pinned_where_the_row_says(spectoll, tmp_path, placed):
+    cpus, log = quick_row(spectoll, placed)["cpus"], tmp_path / "log"
+    trace = ["strace", "-f", "-o", log, "-e", "trace=sched_setaffinity"]
+    spectoll("exercise", placed, 2, prefix=trace)
+    assert [int(cpu) for cpu in re.findall(r"\[(\d+)\]", log.read_text())] == cpus
+    assert (len(set(cpus)) == 1) == placed.endswith("same_cpu")

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+import places
 from guest_tools import syscall_lines
 from harness import ROOT, rows
 from result_schema import schema_errors
@@ -43,6 +44,10 @@ def test_the_guest_has_pti_and_legacy_ibrs(run):
 def test_every_kernel_benchmark_has_a_value(run):
     measured = rows(run[1])
     assert [name for name in KERNEL_IDS if not measured[name].get("value", 0) > 0] == []
+
+
+def test_the_benchmarks_that_need_its_cpu_give_figures(run):
+    places.check("run-guest", run[1])
 
 
 def test_no_benchmark_fails(run):

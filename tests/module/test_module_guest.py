@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import guestkit
+import places
 from harness import rows
 from result_schema import schema_errors
 
@@ -39,8 +40,8 @@ def qemu():
         {
             "probes": f"ls {DEBUGFS}/probes",
             "list": "spectoll list --json",
-            "walks": "echo madvise >/sys/kernel/mm/transparent_hugepage/enabled\n"
-            f"spectoll run 'kernel.tlb_refill.*.4[km]' {ONCE}",
+            "run": "echo madvise >/sys/kernel/mm/transparent_hugepage/enabled\n"
+            + places.step("qemu"),
             "selftest": "spectoll selftest --json",
             "limit": f"{reload_with('op_limit_us=1')}; cat {DEBUGFS}/probes/kernel.cr3.switch",
             "no_limit": reload_with("op_limit_us=0"),
@@ -60,12 +61,10 @@ class TestUnderQemu:
             qemu["probes"].output().split()
         )
 
-    def test_small_and_huge_pages_are_walked(self, qemu):
-        walks = rows(qemu["walks"].json())
-        assert len(walks) == 4
-        assert [name for name, row in walks.items() if "value" not in row] == []
+    def test_its_benchmarks_give_figures(self, qemu):
+        places.check("qemu", qemu["run"].json())
 
-    @pytest.mark.parametrize("step", ["walks", "selftest"])
+    @pytest.mark.parametrize("step", ["run", "selftest"])
     def test_the_schema_describes_the_result(self, qemu, step):
         assert schema_errors(qemu[step].json()) == []
 
