@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "model/comparison.h"
+#include "model/compare/compare.h"
 #include "output/comparison.h"
 #include "output/format.h"
 
@@ -30,7 +30,7 @@ static void check_saved_copy_loads(const struct result *result)
 	free(text);
 }
 
-static bool take_file(struct comparison *comparison, enum side side, const char *text, size_t bytes,
+static bool take_file(struct comparer *comparer, enum side side, const char *text, size_t bytes,
 		      FILE *sink)
 {
 	static const char *const formats[] = { "csv", "ktap", "benchstat", "lava" };
@@ -44,7 +44,7 @@ static bool take_file(struct comparison *comparison, enum side side, const char 
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		format_find(formats[i])->print(&result, sink);
 	check_saved_copy_loads(&result);
-	err = comparison_add(comparison, side, &result);
+	err = comparer_add(comparer, side, &result);
 	assert(!err);
 	result_free(&result);
 	return true;
@@ -52,29 +52,28 @@ static bool take_file(struct comparison *comparison, enum side side, const char 
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {
-	struct comparison *comparison =
-		comparison_new(&(struct comparison_options){ .paths = { "a", "b" },
-							     .threshold = DEFAULT_THRESHOLD,
-							     .boot_allowance = BOOT_ALLOWANCE });
+	struct comparer comparer = { .inquiry.options = { .paths = { "a", "b" },
+							  .criteria = DEFAULT_CRITERIA } };
 	const char *text = (const char *)data;
 	FILE *sink = fopen("/dev/null", "w");
 	size_t loaded = 0;
-	json_t *report;
 
 	for (size_t start = 0, end; start <= bytes; start = end + 1) {
 		for (end = start; end < bytes && text[end] != '\f';)
 			end++;
-		loaded += take_file(comparison, loaded % SIDES, text + start, end - start, sink);
+		loaded += take_file(&comparer, loaded % SIDES, text + start, end - start, sink);
 	}
 	if (loaded >= SIDES) {
-		int err = comparison_report(comparison, &report);
+		struct comparison comparison;
+		int err = comparer_report(&comparer, &comparison);
 
 		assert(!err);
-		comparison_outcome(report);
-		comparison_print(report, sink);
-		json_decref(report);
+		comparison_print(&comparison, sink);
+		err = codec_print(&comparison_shape, &comparison, sink);
+		assert(!err);
+		codec_free(&comparison_shape, &comparison);
 	}
-	comparison_free(comparison);
+	comparer_free(&comparer);
 	fclose(sink);
 	return 0;
 }

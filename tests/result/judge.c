@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Lets a simulation reach compare's verdict thousands of times without a process for each. */
-#include "model/comparison_series.h"
+#include "model/compare/series.h"
 
 const double run_spread = RUN_SPREAD;
 
@@ -11,18 +11,20 @@ int judge(const double *values, const size_t *boots, size_t before_count, size_t
 int judge(const double *values, const size_t *boots, size_t before_count, size_t after_count,
 	  double error, size_t table_size, struct estimate *change)
 {
-	struct criteria criteria = { DEFAULT_THRESHOLD, BOOT_ALLOWANCE, table_size, false, false };
+	struct criteria criteria = DEFAULT_CRITERIA;
 	struct series series = { 0 };
 	struct judgement judgement;
 
 	for (size_t i = 0; i < before_count + after_count; i++)
-		series_add(&series, i < before_count ? BEFORE : AFTER,
-			   (struct sample){ .boot = boots[i],
-					    .value = values[i],
-					    .error = error * values[i],
-					    .scale = values[i] });
+		series_add(&series,
+			   (struct run_sample){
+				   .origin = { i < before_count ? BEFORE : AFTER, boots[i] },
+				   .value = values[i],
+				   .error = error * values[i],
+				   .scale = values[i] });
+	criteria.table_size = table_size;
 	judgement = series_judge(&series, &criteria);
 	series_free(&series);
-	*change = judgement.change;
-	return judgement.verdict;
+	*change = judgement.shift.change;
+	return judgement.shift.verdict;
 }

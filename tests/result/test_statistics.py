@@ -10,7 +10,7 @@ from scipy import stats
 
 from harness import BUILD
 
-INCONCLUSIVE, SAME, SLOWER, FASTER = range(4)
+INCONCLUSIVE, SAME, SLOWER, FASTER = range(1, 5)
 TRIALS = 1000
 # The rates are estimates: a true 5% stays under this in 99 seeds of 100.
 FIVE_PERCENT = stats.binom.ppf(0.99, TRIALS, 0.05) / TRIALS
@@ -136,7 +136,7 @@ def simulate(lib, counts, noise, slowdown=0.0, by_boot=False, table=1):
         )[0]
         for _ in range(TRIALS)
     ]
-    return np.bincount(verdicts, minlength=4) / TRIALS
+    return np.bincount(verdicts, minlength=5) / TRIALS
 
 
 SMALL = [(1, 1), (1, 2), (2, 1), (2, 2), (1, 5), (2, 5), (3, 3), (3, 10), (5, 5)]

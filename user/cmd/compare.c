@@ -5,7 +5,7 @@
 
 #include "cmd/command.h"
 #include "cmd/deliver.h"
-#include "model/comparison.h"
+#include "model/compare/compare.h"
 #include "output/comparison.h"
 #include "result/folder.h"
 
@@ -33,7 +33,7 @@ static const struct option_spec options[] = {
 };
 
 struct destination {
-	struct comparison *comparison;
+	struct comparer *comparer;
 	enum side side;
 };
 
@@ -41,64 +41,73 @@ static int add_result(const struct result *result, void *context)
 {
 	const struct destination *to = context;
 
-	return comparison_add(to->comparison, to->side, result);
+	return comparer_add(to->comparer, to->side, result);
 }
 
-static int make_report(char **paths, json_t **report)
+static int make_comparison(char **paths, struct comparison *comparison)
 {
-	struct comparison *comparison = comparison_new(&(struct comparison_options){
-		.paths = { paths[BEFORE], paths[AFTER] },
-		.threshold = isnan(threshold_percent) ? DEFAULT_THRESHOLD : threshold_percent / 100,
-		.boot_allowance = allowance_percent / 100,
-		.patterns = only.items,
-		.pattern_count = only.count,
-		.allow_emulated = allow_emulated,
-	});
-	int err = comparison ? 0 : -ENOMEM;
+	struct comparer comparer = { 0 };
+	struct compare_options *asked = &comparer.inquiry.options;
+	int err = 0;
 
-	for (enum side side = BEFORE; !err && side < SIDES; side++)
+	asked->criteria.threshold =
+		isnan(threshold_percent) ? DEFAULT_THRESHOLD : threshold_percent / 100;
+	asked->criteria.boot_allowance = allowance_percent / 100;
+	asked->patterns = only.items;
+	asked->pattern_count = only.count;
+	asked->allow_emulated = allow_emulated;
+	for (enum side side = BEFORE; !err && side < SIDES; side++) {
+		asked->paths[side] = paths[side];
 		err = result_for_each(paths[side], add_result,
-				      &(struct destination){ comparison, side });
-	err = err ?: comparison_report(comparison, report);
-	comparison_free(comparison);
+				      &(struct destination){ &comparer, side });
+	}
+	err = err ?: comparer_report(&comparer, comparison);
+	comparer_free(&comparer);
 	return err;
 }
 
-static int exit_code(struct comparison_outcome outcome)
+static int exit_code(const struct comparison *comparison)
 {
-	if (outcome.slower)
-		return EXIT_SLOWER;
+	bool decided = false, cleared = comparison->comparisons.count;
+
+	list_for_each(row, comparison->comparisons) {
+		if (row->shift.verdict == VERDICT_SLOWER)
+			return EXIT_SLOWER;
+		decided |= row->shift.verdict != VERDICT_INCONCLUSIVE;
+		cleared &= row->cleared;
+	}
 	if (bisect)
-		return outcome.cleared ? EXIT_FINE : BISECT_SKIP;
-	return outcome.decided ? EXIT_FINE : EXIT_UNDECIDED;
+		return cleared ? EXIT_FINE : BISECT_SKIP;
+	return decided ? EXIT_FINE : EXIT_UNDECIDED;
 }
 
-static void print_text(const json_t *report)
+static void print_text(const void *comparison, FILE *out)
 {
-	comparison_print(report, stdout);
+	int code = exit_code(comparison);
+
+	comparison_print(comparison, out);
+	if (bisect)
+		fprintf(out, "\nBisect: %s\n",
+			code == EXIT_FINE   ? "good" :
+			code == EXIT_SLOWER ? "bad" :
+					      "skip");
 }
 
 static int compare(int count, char **operands)
 {
-	json_t *report = NULL;
-	int err, code;
+	struct comparison comparison = { 0 };
+	int err;
 
 	(void)count;
 	if (bisect && (!only.count || isnan(threshold_percent)))
 		return fail(EINVAL,
 			    "--bisect needs --only, to name the benchmark, and --threshold, "
 			    "at half the regression that you seek");
-	err = delivery_check(&delivery) ?: make_report(operands, &report);
-	if (err)
-		return err;
-	code = exit_code(comparison_outcome(report));
-	err = deliver_json(&delivery, report, print_text);
-	if (!err && bisect && !delivery.json)
-		printf("\nBisect: %s\n", code == EXIT_FINE   ? "good" :
-					 code == EXIT_SLOWER ? "bad" :
-							       "skip");
-	json_decref(report);
-	return err ?: code;
+	err = delivery_check(&delivery) ?: make_comparison(operands, &comparison);
+	err = err ?: deliver_record(&delivery, &comparison_shape, &comparison, print_text);
+	err = err ?: exit_code(&comparison);
+	codec_free(&comparison_shape, &comparison);
+	return err;
 }
 
 /* The error may have stopped the parser before it came to --bisect, or to a short form of it. */

@@ -35,17 +35,6 @@ int deliver(const struct delivery *delivery, const struct result *result)
 	return save_err ? fail(-save_err, "%s", save_failure) : print_err;
 }
 
-int deliver_json(const struct delivery *delivery, const json_t *answer,
-		 void (*print_text)(const json_t *answer))
-{
-	int err = delivery->path ? json_save(answer, delivery->path) : 0;
-
-	if (err || delivery->json)
-		return err ?: json_print(answer, stdout);
-	print_text(answer);
-	return 0;
-}
-
 int deliver_record(const struct delivery *delivery, const struct shape *shape, const void *record,
 		   void (*print_text)(const void *record, FILE *out))
 {

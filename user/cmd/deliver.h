@@ -28,11 +28,7 @@ int delivery_check(const struct delivery *delivery);
 /* Saves and prints. Either is done even if the other fails. */
 int deliver(const struct delivery *delivery, const struct result *result);
 
-/* For an answer that is no result file, and is quick to ask for again if saving fails. */
-int deliver_json(const struct delivery *delivery, const json_t *answer,
-		 void (*print_text)(const json_t *answer));
-
-/* The same for a record; `print_text` gets it back. */
+/* For a record that is no result file, and is quick to ask for again if saving fails. */
 int deliver_record(const struct delivery *delivery, const struct shape *shape, const void *record,
 		   void (*print_text)(const void *record, FILE *out));
 

@@ -1,295 +1,149 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* A comparison as text. */
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "base/array.h"
-#include "machine/record.h"
-#include "mitigation/words.h"
 #include "output/comparison.h"
 #include "output/export.h"
+#include "output/table.h"
 
-#define COLUMNS 100
-/* Two values longer than this go on lines of their own. */
-#define SHORT_VALUES 60
-/* Lists of words longer than this, such as the CPU's flags, show only the words that differ. */
-#define LONG_LIST 120
-#define MAX_LIST_BYTES 16384
-
-static const char *text_at(const json_t *object, const char *key)
+static void add_side(struct table *table, const char *name, const struct side_record *side)
 {
-	return json_string_value(json_object_get(object, key)) ?: "";
+	table_add(table, "%s\t%s%s: %zu run%s in %zu boot%s", name, printable(side->path).text,
+		  *side->label ? keepf(" \"%s\"", printable(side->label).text) : "", side->runs,
+		  side->runs == 1 ? "" : "s", side->boots, side->boots == 1 ? "" : "s");
 }
 
-static double figure_at(const json_t *object, const char *key)
+static struct printable name_of(const char *name, const char *arm)
 {
-	return json_figure_value(json_object_get(object, key));
+	return printable(same(arm, "default") ? name : keepf("%s (%s)", name, arm));
 }
 
-static void print_side(const json_t *side, const char *name, FILE *out)
+static struct figure figure_or(double value, const char *absent)
 {
-	double runs = figure_at(side, "runs"), boots = figure_at(side, "boots");
+	struct figure text = figure(value);
 
-	fprintf(out, "%-18s %s", name, printable(text_at(side, "path")).text);
-	if (*text_at(side, "label"))
-		fprintf(out, " \"%s\"", printable(text_at(side, "label")).text);
-	fprintf(out, ": %.0f run%s in %.0f boot%s\n", runs, runs == 1 ? "" : "s", boots,
-		boots == 1 ? "" : "s");
-}
-
-static struct printable value_text(const json_t *value)
-{
-	struct printable text;
-	char *dump;
-
-	if (json_is_string(value) || json_is_null(value))
-		return printable(json_string_value(value) ?: "(absent)");
-	if (json_is_boolean(value))
-		return printable(json_is_true(value) ? "on" : "off");
-	dump = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(4));
-	text = printable(dump);
-	free(dump);
+	if (isnan(value))
+		snprintf(text.text, sizeof(text.text), "%s", absent);
 	return text;
 }
 
-static size_t print_words_not_in(const char *list, const char *others, char sign, FILE *out)
+/* Two cells: "+3.1%" and "[+1.7%, +4.5%]", or the difference itself where there is no ratio. */
+static const char *change_cells(const struct shift *shift)
 {
-	size_t printed = 0;
+	const struct estimate *change = &shift->change, *difference = &shift->difference;
 
-	for (const char *at = list; *at; at += strspn(at, " ")) {
-		size_t length = strcspn(at, " ");
-		char word[MAX_LIST_BYTES];
-
-		snprintf(word, sizeof(word), "%.*s", (int)length, at);
-		if (length && !has_word(others, word))
-			printed += fprintf(out, " %c%s", sign, printable(word).text) > 0;
-		at += length;
-	}
-	return printed;
+	if (!isnan(change->value))
+		return keepf("%s\t[%s, %s]", figure_change(change->value).text,
+			     figure_change(change->low).text, figure_change(change->high).text);
+	if (isnan(difference->value))
+		return "\t";
+	return keepf("%s%s\t[%s, %s]", difference->value > 0 ? "+" : "",
+		     figure(difference->value).text, figure(difference->low).text,
+		     figure(difference->high).text);
 }
 
-static bool is_long_list(const json_t *difference)
+static void add_counters(struct table *table, const struct row_comparison *row)
 {
-	const char *name = text_at(difference, "name");
-	size_t before = strlen(text_at(difference, "before"));
-	size_t after = strlen(text_at(difference, "after"));
+	const char *unavailable = NULL;
 
-	return (!strcmp(name, "flags") || !strcmp(name, "bugs") || !strcmp(name, "cmdline")) &&
-	       before && after && before + after > LONG_LIST && before + after < MAX_LIST_BYTES;
-}
+	list_for_each(counter, row->counters) {
+		const struct counter_shift *count = &counter->value;
+		struct printable name = printable(counter->name);
 
-static void print_difference(const json_t *difference, FILE *out)
-{
-	struct printable before = value_text(json_object_get(difference, "before"));
-	struct printable after = value_text(json_object_get(difference, "after"));
-
-	fprintf(out, "  %-10s  %s:", text_at(difference, "kind"),
-		printable(text_at(difference, "name")).text);
-	if (is_long_list(difference)) {
-		const char *old = text_at(difference, "before"),
-			   *new = text_at(difference, "after");
-		size_t words = print_words_not_in(old, new, '-', out);
-
-		words += print_words_not_in(new, old, '+', out);
-		fputs(words ? "\n" : " the same words in another order\n", out);
-	} else if (strlen(before.text) + strlen(after.text) > SHORT_VALUES) {
-		fprintf(out, "\n%17s %s\n%17s %s\n", "", before.text, "->", after.text);
-	} else {
-		fprintf(out, " %s -> %s\n", before.text, after.text);
-	}
-}
-
-static void print_differences(const json_t *differences, FILE *out)
-{
-	const json_t *difference;
-	size_t i;
-
-	fputs(json_array_size(differences) ?
-		      "\nWhat differs between the machines\n" :
-		      "\nNothing that was recorded differs between the machines.\n",
-	      out);
-	json_array_foreach(differences, i, difference)
-		print_difference(difference, out);
-}
-
-static struct printable name_of(const json_t *entry, const char *key)
-{
-	const char *arm = text_at(entry, "arm");
-	char name[3 * ID_BYTES];
-
-	snprintf(name, sizeof(name), strcmp(arm, "default") != 0 ? "%s (%s)" : "%s",
-		 text_at(entry, key), arm);
-	return printable(name);
-}
-
-static struct figure figure_or_dash(const json_t *object, const char *key)
-{
-	return isnan(figure_at(object, key)) ? (struct figure){ "-" } :
-					       figure(figure_at(object, key));
-}
-
-/* "+3.1% [+1.7%, +4.5%]", or the difference itself where there is no ratio. */
-static struct printable change_text(const json_t *entry)
-{
-	double difference = figure_at(entry, "difference");
-	struct printable change = { "" };
-
-	if (!isnan(figure_at(entry, "change")))
-		snprintf(change.text, sizeof(change.text), "%7s [%s, %s]",
-			 figure_change(figure_at(entry, "change")).text,
-			 figure_change(figure_at(entry, "low")).text,
-			 figure_change(figure_at(entry, "high")).text);
-	else if (!isnan(difference))
-		snprintf(change.text, sizeof(change.text), "%*s%s [%s, %s]",
-			 (int)fmax(0, 7.0 - (double)strlen(figure(difference).text)),
-			 difference > 0 ? "+" : "", figure(difference).text,
-			 figure(figure_at(entry, "difference_low")).text,
-			 figure(figure_at(entry, "difference_high")).text);
-	return change;
-}
-
-static bool is_unavailable(const json_t *counter)
-{
-	return isnan(figure_at(counter, "before")) && isnan(figure_at(counter, "after"));
-}
-
-static void print_counters(json_t *counters, FILE *out)
-{
-	size_t unavailable = 0;
-	const char *name;
-	json_t *counter;
-
-	json_object_foreach(counters, name, counter) {
-		double before = figure_at(counter, "before"), after = figure_at(counter, "after");
-
-		if (is_unavailable(counter))
-			continue;
-		fprintf(out, "      %s: %s -> %s", printable(name).text,
-			isnan(before) ? "unavailable" : figure(before).text,
-			isnan(after) ? "unavailable" : figure(after).text);
-		if (!isnan(figure_at(counter, "change")))
-			fprintf(out, " (%s)", figure_change(figure_at(counter, "change")).text);
-		fputc('\n', out);
-	}
-	json_object_foreach(counters, name, counter) {
-		if (is_unavailable(counter))
-			fprintf(out, "%s%s",
-				unavailable++ ? ", " : "      unavailable: ", printable(name).text);
+		if (isnan(count->before) && isnan(count->after))
+			unavailable = keepf("%s%s %s", unavailable ?: "unavailable",
+					    unavailable ? "," : ":", name.text);
+		else
+			table_span(table, 6, "%s: %s -> %s%s", name.text,
+				   figure_or(count->before, "unavailable").text,
+				   figure_or(count->after, "unavailable").text,
+				   isnan(count->change) ?
+					   "" :
+					   keepf(" (%s)", figure_change(count->change).text));
 	}
 	if (unavailable)
-		fputc('\n', out);
+		table_span(table, 6, "%s", unavailable);
 }
 
-static void print_row(const json_t *row, int name_width, FILE *out)
+static void print_rows(const struct comparison *comparison, FILE *out)
 {
-	const char *reason = text_at(row, "reason");
+	struct table table = { .columns = "lrrlrlw", .indent = 2 };
 
-	fprintf(out, "  %-*s %9s %9s %-6s %-26s %s%s%s%s\n", name_width, name_of(row, "id").text,
-		figure_or_dash(row, "before").text, figure_or_dash(row, "after").text,
-		printable(text_at(row, "unit")).text, change_text(row).text,
-		text_at(row, "verdict"), *reason ? ": " : "", printable(reason).text,
-		strcmp(text_at(row, "better"), "higher") != 0 ? "" : " (higher is better)");
-	print_counters(json_object_get(row, "counters"), out);
-}
-
-static void print_tally(const json_t *rows, FILE *out)
-{
-	static const char *const verdicts[] = { "slower", "faster", "same", "inconclusive" };
-
-	for (size_t v = 0; v < ARRAY_SIZE(verdicts); v++) {
-		size_t count = 0, i;
-		const json_t *row;
-
-		json_array_foreach(rows, i, row)
-			count += !strcmp(text_at(row, "verdict"), verdicts[v]);
-		fprintf(out, "%s%zu %s", v ? ", " : "\nIn all: ", count, verdicts[v]);
-	}
-	fputc('\n', out);
-}
-
-static void print_rows(const json_t *report, FILE *out)
-{
-	const json_t *rows = json_object_get(report, "comparisons"), *row;
-	size_t width = strlen("benchmark"), i;
-
-	if (!json_array_size(rows)) {
+	if (!comparison->comparisons.count) {
 		fputs("\nNeither side measured any of these benchmarks.\n", out);
 		return;
 	}
-	json_array_foreach(rows, i, row)
-		width = (size_t)fmax(width, fmin(40, strlen(name_of(row, "id").text)));
 	fprintf(out, "\nAFTER against BEFORE; + is more, and the threshold is %g%%",
-		100 * figure_at(report, "threshold"));
-	if (figure_at(report, "table_size") > 1)
-		fprintf(out, "; the %.0f intervals hold jointly", figure_at(report, "table_size"));
-	fprintf(out, "\n  %-*s %9s %9s %-6s %-26s verdict\n", (int)width, "benchmark", "before",
-		"after", "unit", " change [95% interval]");
-	json_array_foreach(rows, i, row)
-		print_row(row, (int)width, out);
-	print_tally(rows, out);
+		100 * comparison->threshold);
+	if (comparison->table_size > 1)
+		fprintf(out, "; the %zu intervals hold jointly", comparison->table_size);
+	fputc('\n', out);
+	table_add(&table, "benchmark\tbefore\tafter\tunit\tchange\t[95%% interval]\tverdict");
+	list_for_each(row, comparison->comparisons) {
+		table_add(&table, "%s\t%s\t%s\t%s\t%s\t%s%s%s%s", name_of(row->id, row->arm).text,
+			  figure_or(row->shift.before, "-").text,
+			  figure_or(row->shift.after, "-").text, printable(row->unit).text,
+			  change_cells(&row->shift), verdict_names[row->shift.verdict],
+			  row->reason.code ? ": " : "", printable(row->reason.text ?: "").text,
+			  row->higher_is_better ? " (higher is better)" : "");
+		add_counters(&table, row);
+	}
+	table_print(&table, out);
+	fprintf(out, "\nIn all: %zu slower, %zu faster, %zu same, %zu inconclusive\n",
+		comparison_count(comparison, VERDICT_SLOWER),
+		comparison_count(comparison, VERDICT_FASTER),
+		comparison_count(comparison, VERDICT_SAME),
+		comparison_count(comparison, VERDICT_INCONCLUSIVE));
 }
 
 /* A part that stood still is left to the JSON. */
-static bool is_news(const json_t *part)
+static bool is_news(const struct part_comparison *part)
 {
-	const char *verdict = text_at(part, "verdict"), *reason = text_at(part, "reason");
-
-	return !strcmp(verdict, "slower") || !strcmp(verdict, "faster") || strstr(reason, "priced");
+	return verdict_is_change(part->shift.verdict) ||
+	       part->reason.code == REASON_PRICED_UNLIKE || part->reason.code == REASON_IN_THE_REST;
 }
 
-static void print_breakdown(const json_t *parts, FILE *out)
+static void print_breakdown(const struct comparison *comparison, FILE *out)
 {
-	size_t printed = 0, judged = 0, i;
-	const json_t *part;
+	struct table table = { .columns = "llrrw", .indent = 2 };
+	bool judged = false;
 
-	json_array_foreach(parts, i, part) {
-		judged += !*text_at(part, "reason");
+	list_for_each(part, comparison->breakdown) {
+		judged |= !part->reason.code;
 		if (!is_news(part))
 			continue;
-		if (!printed++)
-			fprintf(out,
-				"\nWhat moved in the breakdown, in ns\n  %-22s %-14s %9s %9s  %s\n",
-				"event", "part", "before", "after", " change [95% interval]");
-		fprintf(out, "  %-22s %-14s %9s %9s  ", name_of(part, "event").text,
-			printable(text_at(part, "part")).text, figure_or_dash(part, "before").text,
-			figure_or_dash(part, "after").text);
-		fprintf(out, "%s\n",
-			*text_at(part, "reason") ? text_at(part, "reason") :
-						   change_text(part).text);
+		if (!table.lines.count) {
+			fputs("\nWhat moved in the breakdown, in ns\n", out);
+			table_add(&table, "event\tpart\tbefore\tafter\tchange [95%% interval]");
+		}
+		table_add(&table, "%s\t%s\t%s\t%s\t%s", name_of(part->event, part->arm).text,
+			  printable(part->part).text, figure_or(part->shift.before, "-").text,
+			  figure_or(part->shift.after, "-").text,
+			  printable(part->reason.text ?: change_cells(&part->shift)).text);
 	}
-	if (judged && !printed)
+	if (judged && !table.lines.count)
 		fputs("\nNo part of the breakdown moved by enough to be seen.\n", out);
+	table_print(&table, out);
 }
 
-static void print_note(const char *note, FILE *out)
+void comparison_print(const struct comparison *comparison, FILE *out)
 {
-	int column = fprintf(out, "-");
+	struct table sides = { .columns = "lw" };
 
-	for (const char *word = note; *word; word += strspn(word, " ")) {
-		int length = (int)strcspn(word, " ");
-
-		if (column + 1 + length > COLUMNS)
-			column = fprintf(out, "\n ") - 1;
-		column += fprintf(out, " %.*s", length, word);
-		word += length;
-	}
-	fputc('\n', out);
-}
-
-void comparison_print(const json_t *report, FILE *out)
-{
-	const json_t *note;
-	size_t i;
-
-	print_side(json_object_get(report, "before"), "BEFORE (baseline)", out);
-	print_side(json_object_get(report, "after"), "AFTER", out);
-	if (json_is_true(json_object_get(report, "emulated")))
+	add_side(&sides, "BEFORE (baseline)", &comparison->before);
+	add_side(&sides, "AFTER", &comparison->after);
+	table_print(&sides, out);
+	if (comparison->emulated)
 		fputs("Measured on an " EMULATED_NOTICE ".\n", out);
-	print_differences(json_object_get(report, "differences"), out);
-	print_rows(report, out);
-	print_breakdown(json_object_get(report, "breakdown"), out);
-	json_array_foreach(json_object_get(report, "notes"), i, note) {
-		fputs(i ? "" : "\n", out);
-		print_note(printable(json_string_value(note)).text, out);
-	}
+	fputs(comparison->differences.count ?
+		      "\nWhat differs between the machines\n" :
+		      "\nNothing that was recorded differs between the machines.\n",
+	      out);
+	differences_print(&comparison->differences, out);
+	print_rows(comparison, out);
+	print_breakdown(comparison, out);
+	if (comparison->notes.count)
+		fputc('\n', out);
+	list_for_each(note, comparison->notes)
+		print_wrapped(out, "-", 2, "%s", printable(*note).text);
 }

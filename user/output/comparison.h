@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A comparison as text, made from the same report that --json prints. */
+/* A comparison for people and for other programs. */
 #ifndef SPECTOLL_OUTPUT_COMPARISON_H
 #define SPECTOLL_OUTPUT_COMPARISON_H
 
-#include <jansson.h>
-#include <stdio.h>
+#include "result/comparison.h"
 
-void comparison_print(const json_t *report, FILE *out);
+void comparison_print(const struct comparison *comparison, FILE *out);
+/* An indented line for each, with its kind. */
+void differences_print(const struct differences *differences, FILE *out);
 
 #endif

@@ -23,6 +23,17 @@ const char *const reason_code_names[REASON_CODES] = {
 	[REASON_NO_COUNT] = "no_count",
 	[REASON_STATE_UNKNOWN] = "state_unknown",
 	[REASON_EMULATED] = "emulated",
+	[REASON_ONE_SIDED] = "one_sided",
+	[REASON_UNLIKE] = "unlike",
+	[REASON_DISTURBED] = "disturbed",
+	[REASON_RATE_LIMITED] = "rate_limited",
+	[REASON_CLOCK_CHANGED] = "clock_changed",
+	[REASON_BELOW_RESOLUTION] = "below_resolution",
+	[REASON_TOO_WIDE] = "too_wide",
+	[REASON_PRICED_UNLIKE] = "priced_unlike",
+	[REASON_IN_THE_REST] = "in_the_rest",
+	[REASON_FLOOR] = "floor",
+	[REASON_FLOOR_MOVED] = "floor_moved",
 };
 
 /* The sentences that version 0.1 saved without a code. The first match counts. */

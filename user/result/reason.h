@@ -28,6 +28,18 @@ enum reason_code {
 	REASON_NO_COUNT,
 	REASON_STATE_UNKNOWN,
 	REASON_EMULATED,
+	/* Of a comparison. */
+	REASON_ONE_SIDED, /* only one side has a figure */
+	REASON_UNLIKE, /* the figures are not of the same thing */
+	REASON_DISTURBED,
+	REASON_RATE_LIMITED,
+	REASON_CLOCK_CHANGED,
+	REASON_BELOW_RESOLUTION,
+	REASON_TOO_WIDE, /* the interval */
+	REASON_PRICED_UNLIKE,
+	REASON_IN_THE_REST, /* a line that was turned on or off has no value */
+	REASON_FLOOR, /* the row times only its method's floor */
+	REASON_FLOOR_MOVED,
 	REASON_CODES,
 };
 

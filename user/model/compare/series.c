@@ -2,8 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/array.h"
-#include "model/comparison_series.h"
+#include "model/compare/series.h"
 #include "stats/contrast.h"
 
 #define RISK 0.05
@@ -12,7 +11,7 @@
 
 /* The samples that count, in order of boot. */
 struct view {
-	const struct sample *samples;
+	const struct run_sample *samples;
 	size_t count;
 	size_t imprecise; /* left out */
 };
@@ -26,46 +25,34 @@ double sample_error(struct estimate estimate)
 	return width >= 0 ? fmin(longer_arm, width) / NORMAL_95 : 0;
 }
 
-int series_add(struct series *series, enum side side, struct sample sample)
+int series_add(struct series *series, struct run_sample sample)
 {
-	struct sample *slot = array_push(series->samples[side], series->count[side]);
-
-	if (!slot)
-		return -ENOMEM;
-	*slot = sample;
-	return 0;
+	return list_add(series->samples[sample.origin.side], sample);
 }
 
 void series_free(struct series *series)
 {
-	free(series->samples[BEFORE]);
-	free(series->samples[AFTER]);
+	for (size_t i = 0; i < ARRAY_SIZE(series->samples); i++)
+		free(series->samples[i].items);
+}
+
+size_t series_count(const struct series *series, enum side side)
+{
+	return series->samples[side].count;
 }
 
 size_t series_quiet_count(const struct series *series, enum side side)
 {
 	size_t quiet = 0;
 
-	for (size_t i = 0; i < series->count[side]; i++)
-		quiet += !series->samples[side][i].disturbed;
+	list_for_each(sample, series->samples[side])
+		quiet += !sample->disturbed;
 	return quiet;
-}
-
-const char *verdict_name(enum verdict verdict)
-{
-	static const char *const names[] = {
-		[VERDICT_INCONCLUSIVE] = "inconclusive",
-		[VERDICT_SAME] = "same",
-		[VERDICT_SLOWER] = "slower",
-		[VERDICT_FASTER] = "faster",
-	};
-
-	return names[verdict];
 }
 
 static int quiet_and_precise_first(const void *left, const void *right)
 {
-	const struct sample *a = left, *b = right;
+	const struct run_sample *a = left, *b = right;
 
 	if (a->disturbed != b->disturbed)
 		return a->disturbed - b->disturbed;
@@ -74,9 +61,9 @@ static int quiet_and_precise_first(const void *left, const void *right)
 
 static int by_boot_number(const void *left, const void *right)
 {
-	const struct sample *a = left, *b = right;
+	const struct run_sample *a = left, *b = right;
 
-	return (a->boot > b->boot) - (a->boot < b->boot);
+	return (a->origin.boot > b->origin.boot) - (a->origin.boot < b->origin.boot);
 }
 
 /*
@@ -85,8 +72,8 @@ static int by_boot_number(const void *left, const void *right)
  */
 static struct view view_of(struct series *series, enum side side)
 {
-	struct sample *samples = series->samples[side], *typical;
-	size_t count = series->count[side], kept;
+	struct run_sample *samples = series->samples[side].items, *typical;
+	size_t count = series_count(series, side), kept;
 
 	if (!count)
 		return (struct view){ 0 };
@@ -102,7 +89,8 @@ static struct view view_of(struct series *series, enum side side)
 
 static bool spans_boots(struct view view)
 {
-	return view.count && view.samples[0].boot != view.samples[view.count - 1].boot;
+	return view.count &&
+	       view.samples[0].origin.boot != view.samples[view.count - 1].origin.boot;
 }
 
 /* Logarithms make a change symmetric and a spread relative, but need values clear of zero. */
@@ -128,11 +116,11 @@ static double mean_scale(struct view view)
 static struct stats_group member_at(struct view view, size_t *next, bool by_boot, bool logarithms)
 {
 	struct stats_group member = { 0 };
-	size_t boot = view.samples[*next].boot;
+	size_t boot = view.samples[*next].origin.boot;
 	double runs = 0;
 
 	do {
-		const struct sample *sample = &view.samples[(*next)++];
+		const struct run_sample *sample = &view.samples[(*next)++];
 		double unit = logarithms ? sample->value : 1;
 		/* In logarithms an interval's lower arm is the longer. */
 		double error = logarithms ? -log1p(-NORMAL_95 * sample->error / unit) / NORMAL_95 :
@@ -142,7 +130,7 @@ static struct stats_group member_at(struct view view, size_t *next, bool by_boot
 		member.known_variance += error * error;
 		member.assumed_variance += pow(RUN_SPREAD * sample->scale / unit, 2);
 		runs++;
-	} while (by_boot && *next < view.count && view.samples[*next].boot == boot);
+	} while (by_boot && *next < view.count && view.samples[*next].origin.boot == boot);
 	member.mean /= runs;
 	member.known_variance /= runs * runs;
 	member.assumed_variance /= runs * runs;
@@ -204,18 +192,18 @@ enum verdict verdict_of(struct estimate difference, double limit, bool higher_is
 
 static void decide(struct judgement *judgement, double limit, bool higher_is_better)
 {
-	judgement->verdict = verdict_of(judgement->difference, limit, higher_is_better);
-	judgement->cleared = loss_of(judgement->difference, higher_is_better).high < limit;
+	judgement->shift.verdict = verdict_of(judgement->shift.difference, limit, higher_is_better);
+	judgement->cleared = loss_of(judgement->shift.difference, higher_is_better).high < limit;
 }
 
 static void weigh(struct judgement *judgement, const struct view views[SIDES],
 		  const struct stats_group groups[SIDES], bool logarithms,
 		  const struct criteria *criteria)
 {
-	size_t boot = views[BEFORE].samples[0].boot;
-	bool one_boot =
-		!judgement->by_boot && boot != UNKNOWN_BOOT && boot == views[AFTER].samples[0].boot;
-	double scale = logarithms ? judgement->value[BEFORE] : mean_scale(views[BEFORE]);
+	size_t boot = views[BEFORE].samples[0].origin.boot;
+	bool one_boot = !judgement->by_boot && boot != UNKNOWN_BOOT &&
+			boot == views[AFTER].samples[0].origin.boot;
+	double scale = logarithms ? judgement->shift.before : mean_scale(views[BEFORE]);
 	double allowance = one_boot   ? 0 :
 			   logarithms ? log1p(criteria->boot_allowance) :
 					criteria->boot_allowance * scale;
@@ -230,16 +218,16 @@ static void weigh(struct judgement *judgement, const struct view views[SIDES],
 	judgement->run_allowance = contrast.assumed;
 	judgement->boot_allowance = !one_boot && (contrast.assumed || !judgement->by_boot);
 	if (logarithms) {
-		judgement->change = (struct estimate){ expm1(found.value), expm1(found.low),
-						       expm1(found.high) };
-		judgement->difference = scaled(judgement->change, scale);
+		judgement->shift.change = (struct estimate){ expm1(found.value), expm1(found.low),
+							     expm1(found.high) };
+		judgement->shift.difference = scaled(judgement->shift.change, scale);
 		judgement->detectable =
 			fmax(criteria->threshold,
 			     criteria->higher_is_better ? -expm1(-margin) : expm1(margin));
 	} else {
-		judgement->difference = found;
+		judgement->shift.difference = found;
 		if (!criteria->is_part && !holds_zero(&groups[BEFORE])) {
-			judgement->change = scaled(found, 1 / scale);
+			judgement->shift.change = scaled(found, 1 / scale);
 			judgement->detectable = fmax(criteria->threshold, margin / scale);
 		}
 	}
@@ -255,9 +243,9 @@ struct judgement series_judge(struct series *series, const struct criteria *crit
 	bool logarithms =
 		!criteria->is_part && clear_of_zero(views[BEFORE]) && clear_of_zero(views[AFTER]);
 	struct judgement judgement = {
-		.verdict = VERDICT_INCONCLUSIVE,
-		.difference = absent,
-		.change = absent,
+		.shift = { .verdict = VERDICT_INCONCLUSIVE,
+			   .difference = absent,
+			   .change = absent },
 		.detectable = NAN,
 		.by_boot = spans_boots(views[BEFORE]) || spans_boots(views[AFTER]),
 	};
@@ -267,8 +255,9 @@ struct judgement series_judge(struct series *series, const struct criteria *crit
 		groups[side] = group_of(views[side], judgement.by_boot, logarithms);
 		judgement.count[side] = groups[side].count;
 		judgement.imprecise[side] = views[side].imprecise;
-		judgement.value[side] = logarithms ? exp(groups[side].mean) : groups[side].mean;
 	}
+	judgement.shift.before = logarithms ? exp(groups[BEFORE].mean) : groups[BEFORE].mean;
+	judgement.shift.after = logarithms ? exp(groups[AFTER].mean) : groups[AFTER].mean;
 	if (views[BEFORE].count && views[AFTER].count)
 		weigh(&judgement, views, groups, logarithms, criteria);
 	return judgement;

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Hands each run to the comparison's parts, and puts their report together. */
+#include <fnmatch.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/nearest.h"
+#include "model/compare/compare.h"
+#include "model/compare/parts.h"
+#include "model/compare/rows.h"
+#include "model/compare/track.h"
+
+#define MAX_WARNINGS 8
+
+struct boot {
+	const char *id;
+	size_t number;
+	bool seen[SIDES];
+};
+
+void comparer_free(struct comparer *comparer)
+{
+	roster_free(&comparer->inquiry.notes, NULL);
+	circumstances_free(&comparer->circumstances);
+	tracks_free(&comparer->tracks);
+	parts_free(&comparer->parts);
+	roster_free(&comparer->boots, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(comparer->identities); i++)
+		roster_free(&comparer->identities[i], NULL);
+	trait_free(&comparer->label);
+}
+
+/* A copy of a file, or a link to it, is no second sample, and would narrow the interval. */
+static bool is_repeat(struct roster *identities, const struct result *result)
+{
+	size_t known = identities->count;
+	double sum = 0;
+	char key[512];
+
+	if (!result->run || !result->run->started)
+		return false;
+	for (size_t i = 0; i < result->row_count; i++)
+		sum += row_has_value(&result->rows[i]) ? result->rows[i].time.value : 0;
+	snprintf(key, sizeof(key), "%.99s %.99s %a %a", result->machine.boot_id ?: "",
+		 result->run->started, result->run->seed, sum);
+	return !roster_add(identities, key) && identities->count == known;
+}
+
+/* A run's own doubts, such as a failed check or a changed clock source, bear on every verdict. */
+static int repeat_warnings(struct inquiry *inquiry, enum side side, const struct result *result)
+{
+	int err = 0;
+
+	list_for_each(line, result->warnings) {
+		if (!err && *line && inquiry->notes.count < MAX_WARNINGS)
+			err = inquiry_note(inquiry, "A run in %s warned: %s", side_names[side],
+					   *line);
+	}
+	return err;
+}
+
+/* A row that was not asked for still gets a track, so that a mistyped name can be put right. */
+static int add_rows(struct comparer *comparer, struct origin origin, const struct result *result)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < result->row_count; i++) {
+		const struct row *row = &result->rows[i];
+		struct track *track = tracks_get(&comparer->tracks, row->id, row->arm);
+
+		if (!track)
+			return -ENOMEM;
+		if (inquiry_selects(&comparer->inquiry, row->id))
+			err = track_add(track, origin, row, result->run);
+	}
+	return err;
+}
+
+int comparer_add(struct comparer *comparer, enum side side, const struct result *result)
+{
+	struct inquiry *inquiry = &comparer->inquiry;
+	struct origin origin = { .side = side };
+	struct boot *boot;
+	int err;
+
+	if (is_repeat(&comparer->identities[side], result))
+		return inquiry_note(inquiry, "%s holds copies of a run; it counts once.",
+				    side_names[side]);
+	boot = roster_get(&comparer->boots, result->machine.boot_id ?: "", sizeof(*boot));
+	if (!boot)
+		return -ENOMEM;
+	if (*boot->id && !boot->number)
+		boot->number = comparer->boots.count;
+	origin.boot = boot->number;
+	comparer->sides[side].runs++;
+	comparer->sides[side].boots += !boot->seen[side];
+	boot->seen[side] = true;
+	inquiry->emulated |= result_is_emulated(result);
+	err = trait_add_text(&comparer->label, side, result->label);
+	err = err ?: repeat_warnings(inquiry, side, result);
+	err = err ?: circumstances_add(&comparer->circumstances, inquiry, side, result);
+	err = err ?: add_rows(comparer, origin, result);
+	return err ?: parts_add(&comparer->parts, inquiry, origin, result);
+}
+
+static int check_pattern(const struct roster *tracks, const char *pattern)
+{
+	struct nearest nearest = { .typed = pattern };
+	size_t length = strlen(pattern);
+	const struct track *track;
+	bool is_family = false;
+
+	roster_for_each(track, *tracks) {
+		if (!fnmatch(pattern, track->id, 0))
+			return 0;
+		is_family |= !strncmp(track->id, pattern, length) && track->id[length] == '.';
+		nearest_offer(&nearest, track->id);
+	}
+	if (!nearest.best)
+		return fail(ENOENT, "--only '%s' matches no row, as the files have none", pattern);
+	return fail(ENOENT, "--only '%s' matches no row; did you mean '%s%s'?", pattern,
+		    is_family ? pattern : nearest.best, is_family ? ".*" : "");
+}
+
+static struct side_record describe_side(const struct comparer *comparer, enum side side)
+{
+	struct side_record record = comparer->sides[side];
+
+	record.path = comparer->inquiry.options.paths[side];
+	record.label =
+		trait_mixed(&comparer->label, side) ? "" : trait_text(&comparer->label, side);
+	return record;
+}
+
+int comparer_report(struct comparer *comparer, struct comparison *comparison)
+{
+	struct inquiry *inquiry = &comparer->inquiry;
+	const struct compare_options *options = &inquiry->options;
+	int err = 0;
+
+	*comparison = (struct comparison){
+		.before = describe_side(comparer, BEFORE),
+		.after = describe_side(comparer, AFTER),
+		.threshold = options->criteria.threshold,
+		.allowances = { .run = RUN_SPREAD, .boot = options->criteria.boot_allowance },
+		.emulated = inquiry->emulated,
+	};
+	for (size_t i = 0; !err && i < options->pattern_count; i++)
+		err = check_pattern(&comparer->tracks, options->patterns[i]);
+	err = err ?: circumstances_report(&comparer->circumstances, inquiry, comparison);
+	err = err ?: rows_report(&comparer->tracks, inquiry, comparison);
+	err = err ?: parts_report(&comparer->parts, &comparer->tracks, inquiry, comparison);
+	for (size_t i = 0; !err && i < inquiry->notes.count; i++)
+		err = list_add(comparison->notes, roster_name(&inquiry->notes, i));
+	return err;
+}

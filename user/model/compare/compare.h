@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Two sets of runs, and what changed between them. Runs are added one by one and not kept. */
+#ifndef SPECTOLL_MODEL_COMPARE_COMPARE_H
+#define SPECTOLL_MODEL_COMPARE_COMPARE_H
+
+#include "model/compare/differences.h"
+#include "model/compare/trait.h"
+
+/* Zero it, and set the inquiry's options. */
+struct comparer {
+	struct inquiry inquiry;
+	struct circumstances circumstances;
+	struct roster tracks, parts, boots;
+	struct roster identities[SIDES]; /* of the runs that were added */
+	struct side_record sides[SIDES];
+	struct trait label;
+};
+
+int comparer_add(struct comparer *comparer, enum side side, const struct result *result);
+/* Fails if a pattern matched no row. Free the comparison with codec_free(), even then. */
+int comparer_report(struct comparer *comparer, struct comparison *comparison);
+void comparer_free(struct comparer *comparer);
+
+#endif

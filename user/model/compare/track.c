@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <math.h>
+#include <string.h>
+
+#include "model/compare/track.h"
+#include "stats/stats.h"
+
+/* A shift of the core clock that is smaller than this cannot turn a verdict round. */
+#define CLOCK_TOLERANCE 0.01
+
+static const char *const trait_names[TRAIT_STATUS] = {
+	"unit", "direction", "metric", "message size", "core type", "placement", "operation",
+};
+
+struct name {
+	char text[2 * ID_BYTES];
+};
+
+static struct name name_of(const char *id, const char *arm)
+{
+	struct name name;
+
+	snprintf(name.text, sizeof(name.text), "%s\n%s", id, arm);
+	return name;
+}
+
+struct track *tracks_find(const struct roster *tracks, const char *id, const char *arm)
+{
+	return roster_find(tracks, name_of(id, arm).text);
+}
+
+struct track *tracks_get(struct roster *tracks, const char *id, const char *arm)
+{
+	struct track *track = roster_get(tracks, name_of(id, arm).text, sizeof(*track));
+
+	if (track && !track->id) {
+		track->id = keep(id);
+		track->arm = keep(arm);
+	}
+	return track;
+}
+
+static void release(void *record)
+{
+	struct track *track = record;
+
+	series_free(&track->time);
+	series_free(&track->cycles);
+	series_free(&track->clock);
+	for (enum row_trait trait = 0; trait < TRAITS; trait++)
+		trait_free(&track->traits[trait]);
+	roster_free(&track->counters, NULL);
+}
+
+void tracks_free(struct roster *tracks)
+{
+	roster_free(tracks, release);
+}
+
+/* The standard error over the rounds, for a file that gives no interval of its own. */
+static double rounds_error(const double *rounds, size_t count)
+{
+	double error = rounds ? stats_stddev(rounds, count) / sqrt(count) : NAN;
+
+	return isnan(error) ? 0 : error;
+}
+
+static int add_estimate(struct series *series, struct run_sample sample, struct estimate estimate,
+			double fallback_error)
+{
+	sample.value = estimate.value;
+	sample.scale = fabs(estimate.value);
+	sample.error = estimate.high >= estimate.low ? sample_error(estimate) : fallback_error;
+	return series_add(series, sample);
+}
+
+static int add_samples(struct track *track, struct origin origin, const struct row *row)
+{
+	struct run_sample sample = { .origin = origin, .disturbed = row->status == ROW_DISTURBED };
+	double ratio = row->cycles.value / row->time.value;
+	int err;
+
+	err = add_estimate(&track->time, sample, row->time,
+			   rounds_error(row->rounds, row->round_count));
+	if (err || isnan(row->cycles.value))
+		return err;
+	if (!isfinite(ratio) || ratio > 1e6)
+		ratio = NAN;
+	err = add_estimate(&track->cycles, sample, row->cycles,
+			   fmax(rounds_error(row->rounds_cycles, row->round_count),
+				ratio * sample_error(row->time)));
+	/* Near zero, cycles over ns is noise, and only the recorded clock will do. */
+	sample.value = row->time.low > 0 || isnan(row->core_ghz) ? ratio : row->core_ghz;
+	if (!err && !sample.disturbed && sample.value > 0)
+		err = series_add(&track->clock, sample);
+	return err;
+}
+
+static int add_counters(struct track *track, enum side side, const struct row *row)
+{
+	list_for_each(counter, row->counters) {
+		struct counter_sums *sums =
+			roster_get(&track->counters, counter->name, sizeof(*sums));
+
+		if (!sums)
+			return -ENOMEM;
+		if (!isnan(counter->value)) {
+			sums->sum[side] += counter->value;
+			sums->count[side]++;
+		}
+	}
+	return 0;
+}
+
+static int add_traits(struct track *track, enum side side, const struct row *row,
+		      const struct run_record *run)
+{
+	bool has_messages = run && same(row->per, "message");
+	const struct scalar values[TRAIT_STATUS] = {
+		[TRAIT_UNIT] = scalar_of_text(row->unit),
+		[TRAIT_DIRECTION] = scalar_of_whole(row->higher_is_better),
+		[TRAIT_METRIC] = scalar_of_text(row->app ? row->app->metric : NULL),
+		[TRAIT_MESSAGE_SIZE] = scalar_of_whole(has_messages ? run->message_bytes : NAN),
+		[TRAIT_CORE_TYPE] = scalar_of_text(run ? run->core_type : NULL),
+		[TRAIT_PLACEMENT] = scalar_of_text(row->placement),
+		[TRAIT_OPERATION] = scalar_of_text(row->per),
+	};
+	int err = 0;
+
+	if (!series_count(&track->time, BEFORE) && !series_count(&track->time, AFTER))
+		track->higher_is_better = row->higher_is_better;
+	track->by_wall_clock |= !row->follows_core_clock;
+	track->rate_limited[side] |= row->app && row->app->rate_limited;
+	for (size_t i = 0; !err && i < ARRAY_SIZE(values); i++)
+		err = trait_add(&track->traits[i], side, values[i]);
+	return err;
+}
+
+int track_add(struct track *track, struct origin origin, const struct row *row,
+	      const struct run_record *run)
+{
+	enum side side = origin.side;
+	int err;
+
+	if (row_has_value(row)) {
+		err = add_traits(track, side, row, run) ?: add_samples(track, origin, row);
+		return err ?: add_counters(track, side, row);
+	}
+	track->failed |= row->status == ROW_FAILED;
+	err = trait_add_text(&track->traits[TRAIT_STATUS], side, row_status_name(row->status));
+	return err ?: trait_add_text(&track->traits[TRAIT_REASON], side, row->reason.text);
+}
+
+struct reason track_mismatch(const struct track *track)
+{
+	const struct trait *traits = track->traits;
+
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		const char *status = trait_text(&traits[TRAIT_STATUS], side);
+
+		if (!series_count(&track->time, side) && *status)
+			return reason_of(REASON_ONE_SIDED, "%s in %s: %s", status, side_names[side],
+					 trait_text(&traits[TRAIT_REASON], side));
+		if (!series_count(&track->time, side))
+			return reason_of(REASON_ONE_SIDED, "not in %s", side_names[side]);
+		for (enum row_trait trait = TRAIT_CORE_TYPE; trait <= TRAIT_OPERATION; trait++) {
+			if (trait_mixed(&traits[trait], side))
+				return reason_of(REASON_UNLIKE,
+						 "%s's runs differ in %s, and are not pooled",
+						 side_names[side], trait_names[trait]);
+		}
+	}
+	for (enum row_trait trait = TRAIT_UNIT; trait <= TRAIT_MESSAGE_SIZE; trait++) {
+		if (trait_varies(&traits[trait]))
+			return reason_of(REASON_UNLIKE, "the runs differ in %s",
+					 trait_names[trait]);
+	}
+	return (struct reason){ 0 };
+}
+
+double track_clock_shift(const struct track *track)
+{
+	double mean[SIDES], variance = 0, shift;
+
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		double count = series_count(&track->clock, side), sum = 0, squares = 0;
+
+		list_for_each(sample, track->clock.samples[side])
+			sum += log(sample->value);
+		mean[side] = count ? sum / count : NAN;
+		list_for_each(sample, track->clock.samples[side])
+			squares += pow(log(sample->value) - mean[side], 2);
+		variance += count > 1 ? squares / (count - 1) / count : 0;
+	}
+	shift = mean[AFTER] - mean[BEFORE];
+	return fabs(shift) > fmax(CLOCK_TOLERANCE, 2 * sqrt(variance)) ? expm1(shift) : 0;
+}
