@@ -1,0 +1,221 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The arguments and exit codes of ``spectoll-lab census``."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from spectoll_lab import atomic, binary
+from spectoll_lab.census import against, cpus, file, table, text
+from spectoll_lab.census.boot import BootError, Request
+from spectoll_lab.census.like import Like
+from spectoll_lab.census.qemu import Qemu
+from spectoll_lab.census.take import take
+from spectoll_lab.cli import Subparsers
+from spectoll_lab.errors import EXIT_ERROR, EXIT_NOTHING_MEASURED, EXIT_OK, LabError
+from spectoll_lab.plan import kernels
+from spectoll_lab.plan.model import Kernel
+
+_EXIT_WORSE = 1
+_FOR_BISECT = {EXIT_NOTHING_MEASURED: 125, EXIT_ERROR: 128}
+# The kernel hands init 32 arguments at most.
+_MAX_GLOBS = 30
+_IMAGES = ("boot/vmlinuz*", "usr/lib/modules/*/vmlinuz", "lib/modules/*/vmlinuz")
+_EPILOG = f"""\
+CPUs:
+{"".join(f"  {name:19}{cpu.shows}{os.linesep}" for name, cpu in cpus.NAMED.items())}
+examples:
+  spectoll-lab census --kernel ~/linux -o before.json
+  spectoll-lab census --kernel ~/linux --against before.json
+  spectoll-lab census --kernel ~/linux --like result.json 'os.*'
+  spectoll-lab census --kernel /boot/vmlinuz-6.12.0 -- find /sys
+
+exit codes:
+  0 fine; 1 a check failed or a count grew; 2 an error; 4 nothing was counted
+  or could be decided. With --bisect: 0, 1, 128 and 125; a kernel that does not
+  boot gives 125.
+"""
+
+
+class _Parser(argparse.ArgumentParser):
+    """Keeps a command apart from the globs, and a usage error from passing as a bad commit."""
+
+    _bisecting = False
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        words = list(args)
+        end = words.index("--") if "--" in words else len(words)
+        self._bisecting = "--bisect" in words[:end]
+        parsed, rest = super().parse_known_args(words[:end], namespace)
+        # Globs may stand on both sides of an option.
+        if unknown := [word for word in rest if word.startswith("-")]:
+            self.error(f"unrecognized arguments: {' '.join(unknown)}")
+        parsed.globs, parsed.command = [*parsed.globs, *rest], words[end + 1 :]
+        if end == len(words) - 1:
+            self.error("a command must follow --")
+        return parsed, []
+
+    def exit(self, status: int = 0, message: str | None = None) -> NoReturn:
+        super().exit(_FOR_BISECT.get(status, status) if self._bisecting else status, message)
+
+
+def _amount(word: str) -> float:
+    try:
+        if 0 <= (value := float(word.removesuffix("%"))) < float("inf"):
+            return value
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{word!r} is not a number of 0 or more")
+
+
+def add_parser(subparsers: Subparsers) -> argparse.ArgumentParser:
+    """Add ``spectoll-lab census``."""
+    summary = "count what a kernel executes, and show what a patch changed"
+    parser = subparsers.add_parser(
+        "census",
+        help=summary,
+        description="Boot a kernel in QEMU, count the instructions of each operation, and check\n"
+        "that each mitigation ran. It needs no root, no module and no test machine.",
+        usage="%(prog)s --kernel PATH [OPTION...] [GLOB... | -- COMMAND...]",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.__class__ = _Parser  # add_parser() takes no class for one command
+    add = parser.add_argument
+    add("globs", nargs="*", metavar="GLOB", help=f"benchmarks (default: {' '.join(text.TITLES)})")
+    source = parser.add_mutually_exclusive_group(required=True).add_argument
+    source("--kernel", type=Path, metavar="PATH", help="a bzImage, build tree or unpacked package")
+    source("--from", dest="saved", type=Path, metavar="CENSUS", help="read a file; boot nothing")
+    add("--cpu", metavar="MODEL", help=f"one below, or QEMU's (default: {cpus.DEFAULT})")
+    add("--cmdline", metavar="TEXT", help="more kernel options")
+    add("--like", type=Path, metavar="RESULT", help="imitate the machine of a result or status")
+    add("--against", type=Path, metavar="CENSUS", help="boot as it did, and print what changed")
+    add("--threshold", type=_amount, default=0, metavar="PERCENT", help="allow this much growth")
+    add("--bisect", action="store_true", help="exit as git bisect run expects")
+    add("--setup", metavar="CMD", help="a shell command to run before COMMAND, uncounted")
+    add("--label", metavar="TEXT", help="a name to save in the file")
+    add("--timeout", type=_amount, default=240, metavar="SECONDS", help="when to call it a hang")
+    add("--qemu", metavar="PATH", help="the emulator (default: qemu-system-x86_64)")
+    binary.add_option(parser)
+    add("-o", "--output", type=Path, metavar="FILE", help="save the census")
+    add("--json", action="store_true", help="print JSON, and nothing else")
+    add("-v", "--verbose", action="store_true", help="list every function")
+    parser.set_defaults(run=run)
+    return parser
+
+
+def _kernel(path: Path) -> Kernel:
+    path = path.expanduser().absolute()
+    if not path.exists():
+        raise LabError(f"{path} does not exist; name a bzImage, a build tree or an unpacked kernel")
+    images = next(filter(None, (sorted(path.glob(pattern)) for pattern in _IMAGES)), [])
+    if len(images) > 1:
+        raise LabError(f"{path} holds {len(images)} kernels; name one, such as {images[-1]}")
+    return kernels.at_path(Kernel(), images[0] if images else path)
+
+
+def _globs(args: argparse.Namespace, before: file.Census | None) -> Sequence[str]:
+    if args.command and args.globs:
+        raise LabError("a census counts benchmarks or a command; give only one of them")
+    if args.setup and not args.command:
+        raise LabError("--setup prepares for a command; add -- COMMAND")
+    if args.command or args.globs:
+        globs: list[str] = args.globs
+    elif before and (ids := [each.id for each in before.operations if each.id != "command"]):
+        families = dict.fromkeys(f"{each.partition('.')[0]}.*" for each in ids)
+        globs = ids if len(ids) <= _MAX_GLOBS else list(families)
+    else:
+        globs = list(text.TITLES)
+    if len(globs) > _MAX_GLOBS:
+        raise LabError(f"a census takes {_MAX_GLOBS} globs at most; use wider ones, such as 'os.*'")
+    return globs
+
+
+def _take(args: argparse.Namespace, before: file.Census | None) -> file.Census:
+    kernel, globs = _kernel(args.kernel), _globs(args, before)
+    spectoll = binary.Spectoll.find(args.spectoll)
+    for glob in globs:
+        spectoll.run("list", "--ids", "--", glob, accept=[0])
+    mitigations = table.read(spectoll)
+    like = Like(args.like, spectoll, mitigations) if args.like else None
+    earlier = before.guest if before and not like else None
+    cmdline = args.cmdline if args.cmdline is not None or not earlier else earlier.cmdline
+    if "--" in (cmdline or "").split():
+        raise LabError("--cmdline may not hold --, since the census runs its own init")
+    request = Request(
+        kernel=kernel,
+        harness=spectoll.path,
+        qemu=Qemu.find(args.qemu),
+        cpu=args.cpu or (like and like.cpu) or (earlier and earlier.cpu) or cpus.DEFAULT,
+        cmdline=cmdline or "",
+        globs=globs,
+        command=args.command,
+        setup=args.setup,
+        patience_seconds=args.timeout,
+        log=Path(f"{args.output}.log")
+        if args.output and args.output.parent != Path("/dev")
+        else None,
+    )
+    return take(request, mitigations, like)
+
+
+def _check_output(args: argparse.Namespace) -> None:
+    output: Path | None = args.output
+    if not output:
+        return
+    if output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK):
+        raise LabError(f"cannot save to {output}; name a file in a folder that you may write to")
+    for given in (args.against, args.like, args.kernel):
+        if given and given.exists() and output.exists() and output.samefile(given):
+            raise LabError(f"-o would replace {given}, which this census reads; name another file")
+
+
+def _verdict(census: file.Census, before: file.Census | None) -> int:
+    failed = any(check.outcome == "failed" for check in census.checks or [])
+    if failed or any(change.grew for change in census.changes or []):
+        return _EXIT_WORSE
+    decided = [
+        name
+        for name, each in census.counted.items()
+        if not before
+        or (
+            name in before.counted
+            and against.repeats(each)
+            and against.repeats(before.counted[name])
+        )
+    ]
+    return EXIT_OK if decided else EXIT_NOTHING_MEASURED
+
+
+def _run(args: argparse.Namespace) -> int:
+    before = file.load(args.against) if args.against else None
+    _check_output(args)
+    if args.saved and any((args.globs, args.command, args.cpu, args.cmdline, args.like)):
+        raise LabError("--from boots nothing, so it takes no CPU, options, benchmarks or command")
+    census = file.load(args.saved) if args.saved else _take(args, before)
+    census.label = args.label or census.label
+    census.changes = against.changes(before, census, args.threshold) if before else None
+    if args.output:
+        atomic.write_text(args.output, file.dumps(census))
+    if args.json:
+        print(file.dumps(census), end="")
+    elif before:
+        print(*text.change_lines(before, census, args.verbose), sep="\n")
+    else:
+        print(*text.census_lines(census, args.verbose), sep="\n")
+    return _verdict(census, before)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Return the exit code."""
+    if not args.bisect:
+        return _run(args)
+    try:
+        code = _run(args)
+    except (LabError, OSError) as error:
+        print("spectoll-lab:", " ".join(str(error).splitlines()), file=sys.stderr)
+        code = EXIT_NOTHING_MEASURED if isinstance(error, BootError) else EXIT_ERROR
+    return _FOR_BISECT.get(code, code)

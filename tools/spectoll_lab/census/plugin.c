@@ -1,0 +1,342 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A QEMU plugin that records which kernel instructions run between the guest's markers
+ * (user/arch/x86/marker.h). It decodes nothing. stream.py describes what it writes.
+ *
+ * There are no locks: under -icount, one thread runs all the guest's CPUs.
+ */
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Distributions ship no qemu-plugin.h. QEMU_RELEASE is 702 for 7.2. */
+struct qemu_plugin_tb;
+struct qemu_plugin_insn;
+typedef void on_execute(unsigned int cpu, void *data);
+enum {
+	NO_REGISTERS
+};
+
+void qemu_plugin_reset(uint64_t id, void (*done)(uint64_t id));
+void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id,
+					   void (*call)(uint64_t id, struct qemu_plugin_tb *tb));
+void qemu_plugin_register_vcpu_tb_exec_cb(struct qemu_plugin_tb *tb, on_execute *call, int flags,
+					  void *data);
+void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_plugin_insn *insn, on_execute *call,
+					    int flags, void *data);
+size_t qemu_plugin_tb_n_insns(const struct qemu_plugin_tb *tb);
+uint64_t qemu_plugin_tb_vaddr(const struct qemu_plugin_tb *tb);
+struct qemu_plugin_insn *qemu_plugin_tb_get_insn(const struct qemu_plugin_tb *tb, size_t index);
+uint64_t qemu_plugin_insn_vaddr(const struct qemu_plugin_insn *insn);
+size_t qemu_plugin_insn_size(const struct qemu_plugin_insn *insn);
+void *qemu_plugin_insn_haddr(const struct qemu_plugin_insn *insn);
+#if QEMU_RELEASE >= 901
+size_t qemu_plugin_insn_data(const struct qemu_plugin_insn *insn, void *bytes, size_t size);
+#else
+const void *qemu_plugin_insn_data(const struct qemu_plugin_insn *insn);
+#endif
+int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv);
+
+int qemu_plugin_version = QEMU_RELEASE >= 901 ? 3 : QEMU_RELEASE >= 900 ? 2 : 1;
+
+enum marker {
+	MARK_TEXT = 0x5ec75000,
+	MARK_WANT_PATHS,
+	MARK_WANT_TOTALS,
+	MARK_OPEN,
+	MARK_OPEN_STAMPED,
+	MARK_CLOSE,
+	MARK_DISCARD,
+	MARK_QUIT,
+};
+
+#define MAX_CPUS 8
+#define MAX_INSN_BYTES 15
+#define MAX_BLOCK_INSNS 512
+#define PAGE_BYTES 4096
+#define TEXT_SIZE_OFFSET 8
+#define TEXT_OFFSET 12
+#define BUCKETS (1 << 20)
+
+/* Its instructions have the numbers from `first` on. No instruction has the number 0. */
+struct block {
+	struct block *next;
+	uint64_t address, last_address;
+	uint32_t first, count;
+	bool repeats; /* it is one REP instruction */
+	char code[]; /* in hex, with a space before each instruction */
+};
+
+struct edge {
+	struct edge *next;
+	uint32_t from, to;
+	uint64_t count;
+};
+
+static uint64_t plugin;
+static FILE *out;
+static enum marker wanted;
+static struct block *blocks[BUCKETS];
+static struct edge *edges[BUCKETS];
+static struct {
+	uint64_t address;
+	uint32_t number;
+} latest[MAX_CPUS];
+
+static struct {
+	bool open, stamped, recording;
+	unsigned int cpu;
+	/* For each block that ran, the number of the last of its instructions that did. */
+	uint32_t *path;
+	size_t length, room, length_at_stamp;
+} window;
+
+static void *resize(void *memory, size_t bytes)
+{
+	memory = realloc(memory, bytes);
+	if (!memory)
+		abort();
+	return memory;
+}
+
+static void count_edge(uint32_t from, uint32_t to)
+{
+	struct edge **bucket = &edges[(from * 2654435761u + to) % BUCKETS], *edge = *bucket;
+
+	while (edge && (edge->from != from || edge->to != to))
+		edge = edge->next;
+	if (!edge) {
+		edge = resize(NULL, sizeof(*edge));
+		*edge = (struct edge){ *bucket, from, to, 0 };
+		*bucket = edge;
+	}
+	edge->count++;
+}
+
+static void extend_path(uint32_t number)
+{
+	if (window.length == window.room) {
+		window.room = 2 * window.room + PAGE_BYTES;
+		window.path = resize(window.path, window.room * sizeof(*window.path));
+	}
+	window.path[window.length++] = number;
+}
+
+static bool follows(unsigned int cpu)
+{
+	return window.recording && cpu == window.cpu;
+}
+
+static void on_block(unsigned int cpu, void *data)
+{
+	const struct block *block = data;
+	uint32_t last = block->first + block->count - 1;
+
+	/* QEMU runs each turn of a REP instruction as a block of its own. */
+	if (block->repeats && block->address == latest[cpu].address)
+		return;
+	if (wanted == MARK_WANT_TOTALS && window.open)
+		count_edge(latest[cpu].number, last);
+	else if (follows(cpu))
+		extend_path(block->first);
+	latest[cpu].number = last;
+	latest[cpu].address = block->last_address;
+}
+
+/* A fault, or an access to a device, leaves a block early. Totals neglect that, for speed. */
+static void on_instruction(unsigned int cpu, void *number)
+{
+	if (follows(cpu) && window.length)
+		window.path[window.length - 1] = (uintptr_t)number;
+}
+
+static void on_stamp(unsigned int cpu, void *unused)
+{
+	(void)unused;
+	if (window.open && window.stamped && cpu == window.cpu) {
+		window.recording = true;
+		window.length_at_stamp = window.length;
+	}
+}
+
+static void on_text(unsigned int cpu, void *page)
+{
+	uint32_t bytes;
+
+	(void)cpu;
+	memcpy(&bytes, (char *)page + TEXT_SIZE_OFFSET, sizeof(bytes));
+	if (bytes <= PAGE_BYTES - TEXT_OFFSET)
+		fwrite((char *)page + TEXT_OFFSET, 1, bytes, out);
+	fflush(out);
+}
+
+static void write_path(void)
+{
+	size_t length = window.stamped ? window.length_at_stamp : window.length;
+
+	fputs("@path", out);
+	for (size_t i = 0; i < length; i++)
+		fprintf(out, " %" PRIu32, window.path[i]);
+	fputc('\n', out);
+}
+
+static void write_edges(void)
+{
+	for (size_t i = 0; i < BUCKETS; i++) {
+		for (const struct edge *edge = edges[i]; edge; edge = edge->next)
+			fprintf(out, "@edge %" PRIu32 " %" PRIu32 " %" PRIu64 "\n", edge->from,
+				edge->to, edge->count);
+	}
+}
+
+static void on_translation(uint64_t id, struct qemu_plugin_tb *tb);
+
+static void watch_translations(uint64_t id)
+{
+	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
+}
+
+static void on_marker(unsigned int cpu, void *data)
+{
+	enum marker marker = (uintptr_t)data;
+
+	switch (marker) {
+	case MARK_WANT_PATHS:
+	case MARK_WANT_TOTALS:
+		/* The boot ran at full speed. Now QEMU must translate everything again. */
+		wanted = marker;
+		qemu_plugin_reset(plugin, watch_translations);
+		break;
+	case MARK_OPEN:
+	case MARK_OPEN_STAMPED:
+		window.open = true;
+		window.stamped = marker == MARK_OPEN_STAMPED;
+		window.recording = !window.stamped;
+		window.cpu = cpu;
+		window.length = window.length_at_stamp = 0;
+		break;
+	case MARK_CLOSE:
+		(wanted == MARK_WANT_PATHS ? write_path : write_edges)();
+		/* fall through */
+	case MARK_DISCARD:
+		window.open = window.recording = false;
+		break;
+	case MARK_QUIT:
+		_exit(fflush(out) || ferror(out));
+	default:
+		break;
+	}
+}
+
+static size_t read_instruction(const struct qemu_plugin_insn *insn, uint8_t *bytes)
+{
+	size_t size = qemu_plugin_insn_size(insn);
+
+	size = size < MAX_INSN_BYTES ? size : MAX_INSN_BYTES;
+#if QEMU_RELEASE >= 901
+	return qemu_plugin_insn_data(insn, bytes, size);
+#else
+	memcpy(bytes, qemu_plugin_insn_data(insn), size);
+	return size;
+#endif
+}
+
+static void watch_user_instruction(struct qemu_plugin_insn *insn)
+{
+	uint8_t bytes[MAX_INSN_BYTES];
+	size_t size = read_instruction(insn, bytes);
+	uint32_t marker;
+
+	if (size == 2 && !memcmp(bytes, "\x0f\x31", 2) && wanted == MARK_WANT_PATHS)
+		qemu_plugin_register_vcpu_insn_exec_cb(insn, on_stamp, NO_REGISTERS, NULL);
+	if (size != 7 || memcmp(bytes, "\x0f\x1f\x80", 3) != 0)
+		return;
+	memcpy(&marker, bytes + 3, sizeof(marker));
+	/*
+	 * Before QEMU 9.2 a plugin has no call that reads the guest's memory. The instruction's
+	 * place in QEMU's own memory serves, within its page.
+	 */
+	if (marker == MARK_TEXT && qemu_plugin_insn_vaddr(insn) % PAGE_BYTES == 0)
+		qemu_plugin_register_vcpu_insn_exec_cb(insn, on_text, NO_REGISTERS,
+						       qemu_plugin_insn_haddr(insn));
+	else if (marker > MARK_TEXT && marker <= MARK_QUIT)
+		qemu_plugin_register_vcpu_insn_exec_cb(insn, on_marker, NO_REGISTERS,
+						       (void *)(uintptr_t)marker);
+}
+
+/* QEMU may translate the same code many times, and a long command must not grow with that. */
+static struct block *find_block(const struct qemu_plugin_tb *tb, size_t count)
+{
+	static char code[MAX_BLOCK_INSNS * (2 * MAX_INSN_BYTES + 1) + 1];
+	static uint32_t numbered;
+	uint64_t address = qemu_plugin_tb_vaddr(tb);
+	struct block **bucket = &blocks[address % BUCKETS], *block;
+	char *end = code;
+
+	if (count > MAX_BLOCK_INSNS)
+		abort();
+	for (size_t i = 0; i < count; i++) {
+		uint8_t bytes[MAX_INSN_BYTES];
+		size_t size = read_instruction(qemu_plugin_tb_get_insn(tb, i), bytes);
+
+		*end++ = ' ';
+		for (size_t j = 0; j < size; j++)
+			end += sprintf(end, "%02x", bytes[j]);
+	}
+	*end++ = '\0';
+	for (block = *bucket; block; block = block->next) {
+		if (block->address == address && !strcmp(block->code, code))
+			return block;
+	}
+	block = resize(NULL, sizeof(*block) + (end - code));
+	*block = (struct block){
+		.next = *bucket,
+		.address = address,
+		.last_address = qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(tb, count - 1)),
+		.first = numbered + 1,
+		.count = count,
+		.repeats = count == 1 && (!strncmp(code, " f3", 3) || !strncmp(code, " f2", 3)),
+	};
+	memcpy(block->code, code, end - code);
+	numbered += count;
+	fprintf(out, "@block %" PRIx64 "%s\n", address, code);
+	return *bucket = block;
+}
+
+static void on_translation(uint64_t id, struct qemu_plugin_tb *tb)
+{
+	size_t count = qemu_plugin_tb_n_insns(tb);
+	struct block *block;
+
+	(void)id;
+	if ((int64_t)qemu_plugin_tb_vaddr(tb) >= 0) {
+		for (size_t i = 0; i < count; i++)
+			watch_user_instruction(qemu_plugin_tb_get_insn(tb, i));
+		return;
+	}
+	if (!wanted || !count)
+		return;
+	block = find_block(tb, count);
+	qemu_plugin_register_vcpu_tb_exec_cb(tb, on_block, NO_REGISTERS, block);
+	for (size_t i = 1; i < count && wanted == MARK_WANT_PATHS; i++)
+		qemu_plugin_register_vcpu_insn_exec_cb(qemu_plugin_tb_get_insn(tb, i),
+						       on_instruction, NO_REGISTERS,
+						       (void *)(uintptr_t)(block->first + i));
+}
+
+/* Its one argument is out=FILE. */
+int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
+{
+	(void)info;
+	if (argc != 1 || strncmp(argv[0], "out=", 4) != 0)
+		return -1;
+	out = fopen(argv[0] + 4, "w");
+	if (!out)
+		return -1;
+	plugin = id;
+	watch_translations(id);
+	return 0;
+}

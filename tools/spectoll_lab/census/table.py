@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The binary's table of mitigations, and a machine's state by that table."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from spectoll_lab.binary import Spectoll
+from spectoll_lab.errors import LabError
+
+
+class Mitigation(Struct):
+    """A row of ``spectoll mitigations --json``."""
+
+    name: str
+    title: str
+    kind: str
+    step: str | None
+    between_threads: bool
+    counts: dict[str, int]
+    asked_by: list[str] = []
+
+
+class Effect(Struct):
+    """What holds on a machine that obeyed one value of a boot option."""
+
+    value: str
+    key: str | None = None
+    allowed: list[str] = msgspec.field(default=[], name="is")
+    file: str | None = None
+    has: str | None = None
+    lacks: list[str] = []
+
+
+class Option(Struct):
+    """A boot option."""
+
+    name: str
+    effects: list[Effect] = []
+
+
+class Entry(Struct):
+    """A mitigation on one machine."""
+
+    name: str
+    state: str
+    boot_option_off: str | None = None
+
+
+class Status(Struct):
+    """What ``spectoll status --json`` prints."""
+
+    machine: dict[str, Any]
+    inventory: list[Entry]
+
+    @property
+    def states(self) -> dict[str, str]:
+        """Each mitigation's: on, off, opt_in or unknown."""
+        return {entry.name: entry.state for entry in self.inventory}
+
+
+class Table(Struct):
+    """What ``spectoll mitigations --json`` prints."""
+
+    mitigations: list[Mitigation]
+    options: list[Option]
+
+
+def read(spectoll: Spectoll) -> Table:
+    """Ask the binary."""
+    try:
+        return msgspec.convert(spectoll.json("mitigations"), Table)
+    except (LabError, msgspec.ValidationError) as error:
+        raise LabError(f"{spectoll.path} is too old for a census; rebuild it ({error})") from None

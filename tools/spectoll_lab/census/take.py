@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Taking a census: the boots, and the file made from what they ran."""
+
+import fnmatch
+import hashlib
+import itertools
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+import rich.progress
+from rich.console import Console
+
+from spectoll_lab.census import checks
+from spectoll_lab.census.boot import Request, boot
+from spectoll_lab.census.code import Code
+from spectoll_lab.census.file import FORMAT, Census, Guest
+from spectoll_lab.census.like import Like
+from spectoll_lab.census.operation import operation_of
+from spectoll_lab.census.stream import Stream
+from spectoll_lab.census.symbols import Symbols
+from spectoll_lab.census.table import Status, Table
+
+_MORE_TRIES = 2
+
+
+def _boot(request: Request) -> Stream:
+    """With a spinner on a terminal, and a line for each stage elsewhere."""
+    console = Console(stderr=True)
+    columns = (
+        rich.progress.SpinnerColumn(),
+        rich.progress.TextColumn("{task.description}", markup=False),
+        rich.progress.TimeElapsedColumn(),
+    )
+    with rich.progress.Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as progress:
+        task = progress.add_task("")
+
+        def show(stage: str) -> None:
+            text = f"Linux {request.kernel.release}: {stage}"
+            if not console.is_terminal and text != progress.tasks[0].description:
+                print(text, file=sys.stderr)
+            progress.update(task, description=text)
+
+        return boot(request, show, lambda text: print(text, file=sys.stderr))
+
+
+def _status(stream: Stream) -> Status:
+    return msgspec.json.decode("\n".join(stream.sections["status"]), type=Status)
+
+
+def _with(options: Sequence[str], request: Request) -> Request:
+    names = {word.partition("=")[0] for word in request.cmdline.split()}
+    ours = [word for word in options if word.partition("=")[0] not in names]
+    return replace(request, cmdline=" ".join([*ours, request.cmdline]).strip())
+
+
+def _boot_like(like: Like, request: Request) -> tuple[Request, Stream]:
+    chosen = _with(like.options, request)
+    # A command may be long, and must run once.
+    probe = replace(request, command=(), globs=request.globs or ["syscall.getppid"])
+    stream = _boot(_with(like.options, probe))
+    for options in itertools.islice(like.other_tries(_status(stream)), _MORE_TRIES):
+        if not like.distance(_status(stream)):
+            break
+        other = _boot(_with(options, probe))
+        if like.distance(_status(other)) < like.distance(_status(stream)):
+            chosen, stream = _with(options, request), other
+    return chosen, _boot(chosen) if request.command else stream
+
+
+def take(request: Request, table: Table, like: Like | None) -> Census:
+    """Boot, count and check."""
+    request, stream = _boot_like(like, request) if like else (request, _boot(request))
+    status = _status(stream)
+    code = Code(stream.blocks, Symbols(stream.sections["symbols"]))
+    marked = sorted(
+        stream.operations,
+        key=lambda each: [not fnmatch.fnmatchcase(each.id, glob) for glob in request.globs],
+    )
+    operations = [operation_of(code, each) for each in marked]
+    return Census(
+        kind="census",
+        format=FORMAT,
+        machine=status.machine,
+        guest=Guest(
+            cpu=request.cpu,
+            cmdline=request.cmdline,
+            qemu=request.qemu.version,
+            harness=hashlib.sha256(request.harness.read_bytes()).hexdigest()[:16],
+            command=list(request.command),
+        ),
+        active=[
+            row.name
+            for row in table.mitigations
+            if row.kind != "elsewhere" and status.states[row.name] == "on"
+        ],
+        unmatched=like.unmatched(status) if like else None,
+        operations=operations,
+        checks=[
+            check
+            for each, operation in zip(marked, operations, strict=True)
+            if operation.counts
+            for check in checks.checks_of(code, each, table.mitigations, status.states)
+        ],
+    )
