@@ -39,7 +39,7 @@ def spreads(runs: list[Run]) -> dict[str, float]:
 
 
 def share_ok(runs: list[Run], names: set[str]) -> float:
-    return statistics.mean(r.rows[name]["status"] == "ok" for r in runs for name in names)
+    return statistics.fmean(r.rows[name]["status"] == "ok" for r in runs for name in names)
 
 
 def intervals_that_hold(runs: list[Run]) -> list[bool]:
