@@ -47,6 +47,15 @@ def test_scatter_alone_is_seldom_drift(rounds_of, count):
     assert sum(drift > 0 for *_, drift in rounds_of(simulate(count, 0))) <= 0.02 * RUNS
 
 
+def test_a_few_rounds_at_another_level_leave_the_interval_narrow(rounds_of):
+    rng = random.Random(2)
+    runs = [
+        [rng.gauss(130 if rng.random() < 0.15 else 100, 0.1) for _ in range(30)]
+        for _ in range(RUNS)
+    ]
+    assert sum(high < 101 for _, _, high, _ in rounds_of(runs)) > 0.85 * RUNS
+
+
 def test_a_step_is_drift(rounds_of):
     rng = random.Random(1)
     rounds = [level + rng.gauss(0, 5) for level in [1235] * 50 + [1690] * 70]
@@ -85,7 +94,7 @@ def test_rounds_on_two_cores_count_at_one_distance(distance_of, counted, others)
     assert distance_of("", others + counted) == [[0] * len(others) + [1] * len(counted)]
 
 
-@pytest.mark.parametrize(("budget", "planned", "limits"), [(0, 12, [14, 22]), (10, 6, [10, 10])])
+@pytest.mark.parametrize(("budget", "planned", "limits"), [(0, 12, [14, 24]), (10, 6, [10, 10])])
 def test_time_goes_to_the_rows_that_gain_from_it(tmp_path, budget, planned, limits):
     share_of = driver(tmp_path, "engine/share_of.c", "engine/share.c")
     found, shares = share_of(budget, [[0.001, 0.01, 0.1]] * 20)

@@ -71,7 +71,7 @@ static int loop_clock_gettime(struct bench_context *context, uint64_t ops)
 static const struct bench syscalls[] = {
 	{
 		.id = "syscall.getppid",
-		.spread = 0.01,
+		.spread = 0.015,
 		.per = "call",
 		.summary = "A system call that does next to nothing",
 		.syscalls_per_op = 1,
@@ -81,7 +81,7 @@ static const struct bench syscalls[] = {
 	},
 	{
 		.id = "syscall.invalid",
-		.spread = 0.01,
+		.spread = 0.015,
 		.per = "call",
 		.summary = "A system call with no handler: entry and exit alone",
 		.syscalls_per_op = 1,
@@ -91,7 +91,7 @@ static const struct bench syscalls[] = {
 	},
 	{
 		.id = "syscall.int80",
-		.spread = 0.01,
+		.spread = 0.015,
 		.per = "call",
 		.summary = "getppid through the 32-bit interrupt gate",
 		.syscalls_per_op = 1,

@@ -7,6 +7,7 @@
 #include "stats/stats.h"
 
 #define MIN_STRETCH 4
+#define STUDENT_95_OF_SIX 2.571
 
 static double *sorted_stretch(double *in_order, size_t count, size_t index, size_t *length)
 {
@@ -19,40 +20,46 @@ static double *sorted_stretch(double *in_order, size_t count, size_t index, size
 
 /*
  * Neighbouring rounds share the machine's moods, which makes the textbook interval too narrow.
- * So the interval also spans the medians of six consecutive stretches of the run: if those are
- * independent, they lie on both sides of the true median 97 times in 100.
+ * Six consecutive stretches of the run are nearer to independent. How much they differ in their
+ * share of rounds above the median tells how far, in rank, the true median may lie. Going by rank,
+ * a minority of rounds at another level leaves the interval alone.
  */
-static void span_stretches(double *in_order, size_t count, struct estimate *estimate)
+static double rank_margin(const double *in_order, size_t count, double median)
 {
-	for (size_t i = 0; i < MIN_ROUNDS; i++) {
-		size_t length;
-		const double *stretch = sorted_stretch(in_order, count, i, &length);
-		double median = stats_median(stretch, length);
+	double squares = 0;
 
-		estimate->low = fmin(estimate->low, median);
-		estimate->high = fmax(estimate->high, median);
+	for (size_t i = 0; i < MIN_ROUNDS; i++) {
+		size_t first = i * count / MIN_ROUNDS, end = (i + 1) * count / MIN_ROUNDS;
+		double excess = 0;
+
+		for (size_t round = first; round < end; round++)
+			excess += 0.5 * ((in_order[round] > median) - (in_order[round] < median));
+		squares += pow(excess / (double)(end - first), 2);
 	}
+	return fmin(STUDENT_95_OF_SIX * sqrt(squares / (MIN_ROUNDS - 1) / MIN_ROUNDS), 0.5);
 }
 
 int rounds_estimate(const double *rounds, size_t count, struct estimate *estimate)
 {
-	double *copy, low, high;
+	double *sorted;
 
 	*estimate = (struct estimate){ NAN, NAN, NAN };
 	if (!count)
 		return 0;
-	copy = malloc(count * sizeof(*copy));
-	if (!copy)
+	sorted = malloc(count * sizeof(*sorted));
+	if (!sorted)
 		return fail_no_memory();
-	memcpy(copy, rounds, count * sizeof(*copy));
-	if (count >= MIN_ROUNDS)
-		span_stretches(copy, count, estimate);
-	stats_sort(copy, count);
-	estimate->value = stats_median(copy, count);
-	stats_median_interval(copy, count, &low, &high);
-	estimate->low = fmin(estimate->low, low);
-	estimate->high = fmax(estimate->high, high);
-	free(copy);
+	memcpy(sorted, rounds, count * sizeof(*sorted));
+	stats_sort(sorted, count);
+	estimate->value = stats_median(sorted, count);
+	stats_median_interval(sorted, count, &estimate->low, &estimate->high);
+	if (count >= MIN_ROUNDS) {
+		double margin = rank_margin(rounds, count, estimate->value);
+
+		estimate->low = fmin(estimate->low, stats_quantile(sorted, count, 0.5 - margin));
+		estimate->high = fmax(estimate->high, stats_quantile(sorted, count, 0.5 + margin));
+	}
+	free(sorted);
 	return 0;
 }
 

@@ -9,7 +9,7 @@
 /* Without a budget. A run of very many rows stretches all three. */
 #define PLANNED_SECONDS 12.0
 #define PATIENCE_SECONDS 14.0
-#define BUDGET_SECONDS 22.0
+#define BUDGET_SECONDS 24.0
 #define MIN_SECONDS_PER_WEIGHT 0.08
 #define MAX_SHARE_SECONDS 2.0
 /* The curves' rounds take long to set up. */
