@@ -4,6 +4,7 @@
 
 #include "cmd/command.h"
 #include "cmd/deliver.h"
+#include "engine/engine.h"
 #include "engine/plan.h"
 #include "output/listing.h"
 #include "output/terminal.h"

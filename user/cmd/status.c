@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "cmd/command.h"
 #include "cmd/deliver.h"
+#include "engine/engine.h"
 #include "engine/plan.h"
 #include "machine/idle_sibling.h"
 #include "machine/noise.h"

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/random.h"
+#include "engine/engine.h"
 #include "engine/schedule.h"
 #include "machine/knob.h"
 #include "mitigation/state.h"

@@ -3,8 +3,8 @@
 #ifndef SPECTOLL_ENGINE_PLAN_H
 #define SPECTOLL_ENGINE_PLAN_H
 
-#include "engine/engine.h"
 #include "engine/job.h"
+#include "engine/request.h"
 
 struct plan {
 	int cpu;
