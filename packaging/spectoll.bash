@@ -18,7 +18,7 @@ _spectoll() {
 			grep -oE -- '--[a-z-]+')
 	elif [[ $previous == -o || $previous == --output ]]; then
 		return
-	elif [[ $command == run || $command == list || $previous == --only ]]; then
+	elif [[ $command == run || $command == list || $previous == --only || $previous == --against && $command == try ]]; then
 		choices=$("$program" list --ids)
 	fi
 	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")

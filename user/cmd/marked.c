@@ -13,6 +13,7 @@
 #include "arch/x86/marker.h"
 #include "base/error.h"
 #include "cmd/command.h"
+#include "engine/engine.h"
 #include "engine/marked.h"
 #include "engine/plan.h"
 

@@ -2,7 +2,9 @@
 /* Two commands that are not for people: a round's own process, and a handle for witnesses. */
 #include <stdlib.h>
 
+#include "bench/variant.h"
 #include "cmd/command.h"
+#include "engine/engine.h"
 #include "engine/plan.h"
 #include "engine/spawn.h"
 
@@ -10,7 +12,7 @@ static int serve_round(int count, char **operands)
 {
 	(void)count;
 	(void)operands;
-	return round_serve();
+	return variants_inherit() ?: round_serve();
 }
 
 static const struct command round_command = { .name = "round", .run = serve_round };

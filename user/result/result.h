@@ -5,8 +5,9 @@
 
 #include "result/bridge.h"
 #include "result/check.h"
-#include "result/profile.h"
+#include "result/comparison.h"
 #include "result/machine.h"
+#include "result/profile.h"
 #include "result/row.h"
 #include "result/run.h"
 
@@ -37,6 +38,8 @@ struct result {
 	LIST(struct check) checks; /* of a rebuilt result */
 	struct profile *profile;
 	json_t *more;
+	const char *against; /* the id that `try` compared each function with */
+	LIST(struct row_comparison) comparisons;
 	struct run_record *run; /* NULL if no benchmark ran */
 	LIST(const char *) warnings;
 	LIST(struct selftest_line) selftest;

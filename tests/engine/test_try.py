@@ -1,0 +1,132 @@
+"""`spectoll try`: the user's functions really run, and a bad one fails only its own row."""
+
+import os
+
+import pytest
+
+from harness import BUILD, ROOT, Spectoll, rows
+from result_schema import schema_errors
+from witness import QUICK
+
+EXAMPLE = ROOT / "examples/bhb_clear.S"
+
+
+def functions(**bodies):
+    return "".join(f".globl {name}\n{name}: {body}\n" for name, body in bodies.items())
+
+
+@pytest.fixture
+def source(tmp_path):
+    def write(text, name="mine.S"):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / name
+
+    return write
+
+
+@pytest.mark.parametrize("binary", ["spectoll", "spectoll-static", "spectoll-asan"])
+def test_the_example_is_compared_with_its_first_function(binary, tmp_path):
+    program = Spectoll(BUILD / binary)
+    (tmp_path / "tmp").mkdir()
+    arguments = ("try", EXAMPLE, *QUICK, "-o", tmp_path / "out.json")
+    text = program(*arguments, env={"TMPDIR": tmp_path / "tmp"}).stdout
+    result = program.json("show", tmp_path / "out.json")
+    assert list(rows(result)) == ["try.short_loop", "try.long_loop"]
+    assert all("value" in row for row in result["results"])
+    assert result["against"] == "try.short_loop"
+    assert [row["id"] for row in result["comparisons"]] == ["try.long_loop"]
+    assert not schema_errors(result)
+    assert "Compared with try.short_loop" in text
+    assert program("show", tmp_path / "out.json").stdout == text
+    assert not list((tmp_path / "tmp").iterdir())
+
+
+def test_against_names_one_of_our_benchmarks(spectoll):
+    result = spectoll.json("try", EXAMPLE, "--against", "seq.bhb_clear", *QUICK)
+    assert set(rows(result)) == {"seq.bhb_clear", "try.short_loop", "try.long_loop"}
+    assert [row["id"] for row in result["comparisons"]] == ["try.short_loop", "try.long_loop"]
+    assert "seq.verw" in spectoll.refuses("try", EXAMPLE, "--against", "seq.vrew")
+    assert "one benchmark" in spectoll.refuses("try", EXAMPLE, "--against", "seq.*")
+
+
+def test_each_operation_is_one_call_of_its_own_function(spectoll, source, tmp_path):
+    path = source(functions(ppid="mov $110, %eax; syscall; ret", idle="ret"))
+    trace = ["strace", "-f", "-o", tmp_path / "log", "-e", "trace=getppid,alarm"]
+    ops = rows(spectoll.json("try", path, *QUICK, prefix=trace))["try.ppid"]["ops_per_batch"]
+    spans = (tmp_path / "log").read_text().split("alarm(2)")
+    counts = [span.partition("alarm(0)")[0].count("getppid(") for span in spans[1:]]
+    # A batch warms up with a sixteenth more.
+    assert [count for count in counts if count][-2:] == [ops + ops // 16 + 1] * 2
+    assert 0 in counts
+
+
+def test_a_bad_function_fails_its_own_row(spectoll, source):
+    bad = {
+        "invalid": ("ud2", "Illegal instruction"),
+        "privileged": ("wrmsr; ret", "privileged"),
+        "endless": ("jmp endless", "hung"),
+        "no_stack": ("xor %esp, %esp; ret", "faulted"),
+        "counter": ("inc %r15; ret", "%r15"),
+        "later": ("decl left; jz invalid; ret", "Illegal instruction"),
+        "exits": ("mov $60, %eax; mov $3, %edi; syscall", "3"),
+    }
+    careless = "xor %ebx, %ebx; xor %ebp, %ebp; xor %r12, %r12; ret"
+    text = functions(fine="ret", **{name: body for name, (body, _) in bad.items()}, rude=careless)
+    result = spectoll.json("try", source(f"{text}.data\nleft: .long 100\n"), *QUICK)
+    found = rows(result)
+    assert [name for name, row in found.items() if "value" in row] == ["try.fine", "try.rude"]
+    for name, (_, reason) in bad.items():
+        assert found[f"try.{name}"]["status"] == "failed"
+        assert reason in found[f"try.{name}"]["reason"]
+    assert {row["verdict"] for row in result["comparisons"]} == {"inconclusive"}
+
+
+def test_nothing_measured_is_exit_4(spectoll, source):
+    spectoll("try", source(functions(only="ud2")), *QUICK, code=4)
+
+
+def test_only_global_code_is_timed_and_data_works(spectoll, source):
+    text = """\
+#define STEP 1
+.globl Second.v2, first, table, count
+helper: incq count(%rip); addq $STEP, zeroed + 8000; ret
+first: jmp *table
+Second.v2: call helper; ret
+.section .rodata
+table: .quad helper
+.data
+count: .quad 0
+.bss
+zeroed: .skip 9000
+"""
+    as_windows_saves_it = b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode()
+    path = source(as_windows_saves_it, "-my file.txt")
+    found = rows(spectoll.json("try", *QUICK, "--", path.name, cwd=path.parent))
+    assert [(name, "value" in row) for name, row in found.items()] == [
+        ("try.first", True),
+        ("try.second_v2", True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (functions(a="frobnicate %eax"), "mine.S:2: Error: no such instruction"),
+        (functions(a="call elsewhere"), "undefined reference to `elsewhere'"),
+        ("local: ret\n", ".globl NAME"),
+        ("", ".globl NAME"),
+        (functions(a="ret", A="ret"), "try.a"),
+        (functions(**{"a" * 200: "ret"}), "too long"),
+        (functions(**{f"f{i}": "ret" for i in range(300)}), "256"),
+    ],
+    ids=range(7),
+)
+def test_a_file_that_cannot_be_used_says_why(spectoll, source, text, message):
+    done = spectoll("try", source(text), code=2, env={"LC_ALL": "C"})
+    assert message in done.stderr
+    assert not done.stdout
+
+
+def test_a_missing_file_or_compiler_is_named(spectoll):
+    assert "nowhere.S" in spectoll.refuses("try", "nowhere.S")
+    assert "gcc" in spectoll.refuses("try", EXAMPLE, env={"PATH": os.devnull})

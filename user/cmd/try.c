@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "bench/variant.h"
+#include "cmd/command.h"
+#include "cmd/runs.h"
+#include "engine/engine.h"
+#include "engine/plan.h"
+#include "model/compare/rows.h"
+
+/* Rows that took turns in one run met the same moods, so next to nothing lies between them. */
+#define SPREAD_WITHIN_A_RUN 1e-4
+
+static struct run_request request = RUN_REQUEST_DEFAULTS;
+static struct string_list arm_names;
+static const char *source, *against;
+static double threshold_percent = 100 * DEFAULT_THRESHOLD;
+
+static int compare_with(const struct row *baseline, const struct row *row,
+			const struct criteria *criteria, struct result *result)
+{
+	struct row_comparison *answer = list_push(result->comparisons);
+	struct row before = *baseline, after = *row;
+
+	before.spread = after.spread = SPREAD_WITHIN_A_RUN;
+	return answer ? compare_two_rows(&before, &after, criteria, answer) : -ENOMEM;
+}
+
+/* Each function against the baseline under the same arm. */
+static int add_comparisons(struct result *result)
+{
+	struct criteria criteria = DEFAULT_CRITERIA;
+	int err = 0;
+
+	criteria.threshold = threshold_percent / 100;
+	criteria.table_size = result->row_count - request.arms.count;
+	result->against = against;
+	for (const struct row *row = result->rows; row < result->rows + result->row_count && !err;
+	     row++) {
+		const struct row *baseline = result_find_row(result, against, row->arm);
+
+		if (row != baseline)
+			err = compare_with(baseline, row, &criteria, result);
+	}
+	return err;
+}
+
+/* In the first run, so that a wrong option or another architecture is refused before cc runs. */
+static int prepare(void)
+{
+	static const char *patterns[] = { VARIANT_FAMILY, NULL };
+	const struct bench *first;
+	int err = variants_build(source, &first);
+
+	if (err)
+		return err;
+	against = patterns[1] = against ?: first->id;
+	if (!bench_find(against))
+		return patterns_check(&against, 1) ?:
+						     fail(EINVAL,
+							  "--against takes one benchmark's id, and '%s' is a pattern",
+							  against);
+	request.patterns = patterns;
+	request.pattern_count = ARRAY_SIZE(patterns);
+	return 0;
+}
+
+static int measure(const struct machine *machine, struct result *result)
+{
+	int err = request.patterns ? 0 : prepare();
+
+	return err ?: engine_run(&request, machine, result) ?: add_comparisons(result);
+}
+
+static struct runs runs = { .measure = measure };
+
+static int try(int count, char **operands)
+{
+	(void)count;
+	source = operands[0];
+	return arms_select(arm_names.items, arm_names.count, &request.arms) ?: runs_make(&runs);
+}
+
+static const struct option_spec options[] = {
+	{ "against", 0, "ID", "Compare with this benchmark, not with the first function",
+	  .text = &against },
+	{ "threshold", 0, "PERCENT", "The smallest change that matters (default 1)",
+	  .real = &threshold_percent, .max = 1000 },
+	{ "cpu", 0, "N", "Measure on this CPU", .integer = &request.cpu, .max = MAX_CPU_NUMBER },
+	{ "budget", 0, "SECONDS", "Time for the whole run", .real = &request.budget_seconds,
+	  .min = 0.001, .max = 86400 },
+	{ "rounds", 0, "N", "Take exactly this many rounds of each row", .integer = &request.rounds,
+	  .min = 1, .max = MAX_ROUNDS },
+	{ "batches", 0, "N", "Take exactly this many batches in each round",
+	  .integer = &request.batches, .min = 1, .max = MAX_BATCHES },
+	{ "arm", 0, "ARM", "Also measure under this arm; may be repeated", .list = &arm_names },
+	RUNS_OPTIONS(runs),
+	{ 0 },
+};
+
+static const struct command try_command = {
+	.name = "try",
+	.synopsis = "FILE.S [OPTION...]",
+	.summary = "Time your own assembly functions against each other",
+	.examples = "spectoll try examples/bhb_clear.S\n"
+		    "spectoll try mine.S --against seq.bhb_clear",
+	.exit_fine = "something was measured, whatever the verdicts",
+	.exit_undecided = "no function could be measured",
+	.options = options,
+	.min_operands = 1,
+	.max_operands = 1,
+	.run = try,
+};
+COMMAND(try_command)
