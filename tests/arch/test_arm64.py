@@ -66,7 +66,7 @@ def test_a_paste_reads_the_same(spectoll, arm64, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "command", ["run", "selftest", "status", "list", "app -- true", "profile -- true"]
+    "command", ["run", "selftest", "status", "list", "app -- true", "profile -- true", "try a.S"]
 )
 def test_measuring_needs_x86_64(arm64, command):
     assert "needs x86-64" in arm64.refuses(*command.split(), prefix=QEMU)

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from fakeroot import FakeRoot
 from harness import BUILD, ROOT, Spectoll, rows
 from result_schema import schema_errors
 from witness import QUICK
@@ -79,6 +80,13 @@ def test_a_bad_function_fails_its_own_row(spectoll, source):
         assert found[f"try.{name}"]["status"] == "failed"
         assert reason in found[f"try.{name}"]["reason"]
     assert {row["verdict"] for row in result["comparisons"]} == {"inconclusive"}
+
+
+def test_an_emulator_decides_nothing(spectoll, tmp_path):
+    root = FakeRoot(tmp_path).cpuinfo()
+    root.write("sys/class/dmi/id/bios_vendor", "The Bochs Project")
+    (row,) = spectoll.json("try", EXAMPLE, env=root.env)["comparisons"]
+    assert (row["verdict"], row["change"], row["reason"]) == ("inconclusive", None, "emulated")
 
 
 def test_nothing_measured_is_exit_4(spectoll, source):

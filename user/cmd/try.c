@@ -19,9 +19,15 @@ static int compare_with(const struct row *baseline, const struct row *row,
 {
 	struct row_comparison *answer = list_push(result->comparisons);
 	struct row before = *baseline, after = *row;
+	int err;
 
 	before.spread = after.spread = SPREAD_WITHIN_A_RUN;
-	return answer ? compare_two_rows(&before, &after, criteria, answer) : -ENOMEM;
+	if (result_is_emulated(result))
+		before.status = ROW_SKIPPED;
+	err = answer ? compare_two_rows(&before, &after, criteria, answer) : -ENOMEM;
+	if (!err && result_is_emulated(result))
+		answer->reason = (struct reason){ REASON_EMULATED, "emulated" };
+	return err;
 }
 
 /* Each function against the baseline under the same arm. */
