@@ -97,6 +97,16 @@ def test_the_machine_is_read_rightly(boot):
     assert fields(guest["state"].output())["cr4_pcide"] == str(int(expected.pcid))
 
 
+def test_the_kernels_log_reads_as_its_sysfs_does(boot, spectoll):
+    guest, _ = boot
+    in_sysfs = guest["run"].json()["machine"]["mitigations"]
+    status = spectoll.json("status", "--from", "-", input=guest.boot_log)
+    logged = {k: v for k, v in status["machine"]["mitigations"].items() if v is not None}
+    assert "ssbd" in logged
+    assert logged == {key: in_sysfs[key] for key in logged}
+    assert (len(status["warnings"]), status["machine"]["unknown_wording"]) == (1, [])
+
+
 def test_probes_run_or_say_why_not(boot):
     guest, expected = boot
     replies = guest["probes"].json()

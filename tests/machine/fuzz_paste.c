@@ -6,6 +6,7 @@
 
 #include "machine/idle_sibling.h"
 #include "machine/paste/paste.h"
+#include "model/changes.h"
 #include "model/inventory.h"
 #include "output/status.h"
 
@@ -17,10 +18,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 	struct status status;
 
 	codec_init(&status_shape, &status);
-	if (!paste_read((const char *)data, bytes, &status.machine)) {
+	if (!paste_read((const char *)data, bytes, &status.machine, &status.warnings)) {
 		status.idle_sibling = idle_sibling_assess(&status.machine, NULL);
 		assert(!inventory_build(&status));
 		status_print(&status, false, sink);
+		status_print(&status, true, sink);
+		assert(!changes_find(&status.machine, &status) && !status.differences.count);
 		assert(!codec_print(&status_shape, &status, sink));
 	}
 	codec_free(&status_shape, &status);

@@ -4,29 +4,35 @@ import json
 import subprocess
 
 import pytest
-from machine_samples import CASCADE_LAKE, MANGLINGS, as_grep, as_json, as_tree
+from machine_samples import (
+    CASCADE_LAKE,
+    MANGLINGS,
+    SKYLAKE_LOG,
+    ZEN2_LOG,
+    as_checker,
+    as_grep,
+    as_inxi,
+    as_json,
+    as_log,
+    as_phoronix,
+    as_tree,
+)
 
 from fakeroot import SKYLAKE
 from harness import ROOT
 
 SOURCES = [
     "tests/machine/fuzz_paste.c",
-    "user/base/*.c",
-    "user/machine/cpus.c",
-    "user/machine/idle_sibling.c",
-    "user/machine/paste/*.c",
-    "user/machine/root.c",
-    "user/machine/topology.c",
-    "user/mitigation/*.c",
-    "user/model/inventory.c",
-    "user/output/figure.c",
-    "user/output/status.c",
-    "user/output/table.c",
-    "user/output/terminal.c",
-    "user/result/codec*.c",
-    "user/result/decode.c",
-    "user/result/machine.c",
-    "user/result/status.c",
+    *(
+        f"user/{folder}/*.c"
+        for folder in ("base", "stats", "mitigation", "result", "machine/paste")
+    ),
+    *(f"user/machine/{name}.c" for name in ("cpus", "idle_sibling", "root", "topology")),
+    *(f"user/model/{name}.c" for name in ("changes", "inventory", "compare/*")),
+    *(
+        f"user/output/{name}.c"
+        for name in ("comparison", "figure", "heading", "status", "table", "terminal", "text")
+    ),
 ]
 
 
@@ -36,6 +42,7 @@ def test_no_paste_crashes_hangs_or_leaks(tmp_path):
     sources = [path for pattern in SOURCES for path in ROOT.glob(pattern)]
     flags = ["-g", "-O1", "-D_GNU_SOURCE", "-fsanitize=fuzzer,address,undefined"]
     flags += ["-fno-sanitize-recover=all", f"-I{ROOT / 'user'}"]
+    flags += ["-ffunction-sections", "-Wl,--gc-sections"]
     libraries = ["-ljansson", "-lunistring", "-lm"]
     subprocess.run(["clang", *flags, *sources, *libraries, "-o", fuzzer], check=True)
 
@@ -43,6 +50,8 @@ def test_no_paste_crashes_hangs_or_leaks(tmp_path):
     own = {"vulnerabilities": SKYLAKE, "tunables": {"ibrs_enabled": 1, "ssbd_enabled": 2}}
     texts = [as_grep(SKYLAKE), as_json(SKYLAKE), json.dumps({"machine": own})]
     texts.append("Flags: fpu p\n       ti\n" + as_tree(CASCADE_LAKE, 23))
+    texts += [as_log(SKYLAKE_LOG), as_log(ZEN2_LOG), as_phoronix(SKYLAKE), as_checker(SKYLAKE)]
+    texts.append(as_inxi(CASCADE_LAKE, 47))
     for name, mangle in MANGLINGS.items():
         for index, text in enumerate(texts):
             (seeds / f"{name}{index}").write_bytes(mangle(text))

@@ -112,6 +112,8 @@ def test_our_own_json_and_stdin_are_read(spectoll, tmp_path):
     again = spectoll.json("status", "--from", "-", input=saved.read_text())
     assert (again["machine"], again["inventory"]) == (here["machine"], here["inventory"])
     assert "noise" not in again
+    fenced = spectoll.json("status", "--from", "-", input=f"```json\n{saved.read_text()}```\n")
+    assert fenced == again
 
 
 @pytest.mark.parametrize("whole_lines", [3, 25, 200])
@@ -147,13 +149,29 @@ def test_what_is_no_paste_is_refused(spectoll, tmp_path, content, complaint):
 
 def test_bad_paths_are_refused(spectoll, tmp_path):
     assert "No such file" in spectoll.refuses("status", "--from", tmp_path / "absent")
-    assert "directory" in spectoll.refuses("status", "--from", tmp_path)
+    assert "this folder has no sys/" in spectoll.refuses("status", "--from", tmp_path)
     assert "cannot write" in spectoll.refuses("status", "-o", tmp_path / "absent" / "x.json")
 
 
 @pytest.mark.parametrize(
     "unit",
-    ["mds:Vulnerable\nx\n", ":Vulnerable", "\n", '"field":"', "     SMT vulnerable;\n", "\t"],
+    [
+        "mds:Vulnerable\nx\n",
+        ":Vulnerable",
+        "\n",
+        '"field":"',
+        "     SMT vulnerable;\n",
+        "\t",
+        "Type: ",
+        "Type: >",
+        pytest.param("+ spectre_v2: Vulnerable" + " IBRS_FW" * 150 + "\n", marks=pytest.mark.deep),
+        "/sys interface:",
+        "MDS: ",
+        "CVE-1\n",
+        "A ",
+        "x" * 99,
+    ],
+    ids=lambda unit: repr(unit[:20]),
 )
 def test_a_paste_at_the_limit_takes_no_time_to_speak_of(spectoll, tmp_path, unit):
     path = tmp_path / "paste.txt"

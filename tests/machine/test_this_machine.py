@@ -217,3 +217,27 @@ def test_an_offline_sibling_is_suspect_only_on_an_old_kernel(root, status):
     assert "online" in status()["idle_sibling"]["fix"]
     root.write(IBRS_OFF, "N")
     assert status()["idle_sibling"]["exposed"] is False
+
+
+def test_status_fits_one_screen_and_its_detail_fits_the_width(spectoll, root):
+    narrow = root.env | {"COLUMNS": ""}
+    assert len(spectoll("status", env=narrow).stdout.splitlines()) <= 24
+    for options in ((), ("--verbose",), ("--all",)):
+        lines = spectoll("status", *options, env=narrow).stdout.splitlines()
+        assert not [line for line in lines if len(line) > 80 and str(root.path) not in line]
+
+
+def test_only_rhel7_hears_of_its_arms(spectoll, root):
+    assert "rhel7_off" not in spectoll("status", "--verbose", env=root.env).stdout
+    root.kernel(release="3.10.0-1160.el7.x86_64")
+    assert "rhel7_off" in spectoll("status", "--verbose", env=root.env).stdout
+
+
+def test_a_result_of_a_stand_in_tree_is_marked(spectoll, tmp_path):
+    root = FakeRoot(tmp_path / "root").cores([sorted(os.sched_getaffinity(0))[:1]]).cpuinfo()
+    saved, once = tmp_path / "run.json", ("syscall.getppid", "--rounds", 1, "--batches", 1)
+    spectoll("run", *once, "-o", saved, env=root.env)
+    assert spectoll.json("show", saved)["machine"]["stand_in"] == str(root.path)
+    assert "STAND-IN" in spectoll("show", saved).stdout
+    assert "# stand_in" in spectoll("show", saved, "--format", "ktap").stdout
+    assert "stand_in" not in spectoll.json("run", *once)["machine"]

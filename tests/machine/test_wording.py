@@ -165,7 +165,7 @@ def test_every_mitigation_is_priced_by_real_benchmarks_or_says_why_not(spectoll,
 
 
 def test_the_text_gives_state_option_coupling_and_benchmark(spectoll):
-    shown = " ".join(spectoll("status", "--from", "-", input=as_grep(SKYLAKE)).stdout.split())
+    shown = " ".join(spectoll("status", "-v", "--from", "-", input=as_grep(SKYLAKE)).stdout.split())
     in_force = shown[shown.index("In force") : shown.index("Off until a task asks")]
     for words in ("CR3 write", "retbleed=off", "swap IBRS for retpolines", "kernel.spec_ctrl.ibrs"):
         assert words in in_force

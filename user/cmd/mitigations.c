@@ -26,6 +26,7 @@ static const struct command mitigations_command = {
 	.name = "mitigations",
 	.synopsis = "[--json]",
 	.summary = "List every mitigation that spectoll knows, and what it runs",
+	.examples = "spectoll mitigations --json",
 	.options =
 		(const struct option_spec[]){
 			{ "json", 0, NULL, "Print JSON, with steps, flags and boot options",

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* spectoll status: the mitigations in force, here or on a machine that someone pasted. */
-#include <stdlib.h>
-
-#include "base/file.h"
 #include "cmd/command.h"
 #include "cmd/deliver.h"
 #include "engine/engine.h"
@@ -10,10 +7,12 @@
 #include "machine/idle_sibling.h"
 #include "machine/noise.h"
 #include "machine/paste/paste.h"
+#include "model/changes.h"
 #include "model/inventory.h"
 #include "output/status.h"
+#include "output/terminal.h"
 
-static const char *paste_path;
+static const char *paste_path, *against_path;
 static struct delivery delivery;
 static bool all;
 
@@ -72,20 +71,32 @@ static int read_this_machine(struct status *status)
 
 static int read_paste(struct status *status)
 {
-	size_t bytes;
-	char *data;
+	int err = paste_load(paste_path, &status->machine, &status->warnings);
+
+	status->from = paste_path;
+	status->idle_sibling = idle_sibling_assess(&status->machine, NULL);
+	return err;
+}
+
+static void name_warnings(text_list *warnings, size_t first, const char *path)
+{
+	for (size_t i = first; i < warnings->count; i++)
+		warnings->items[i] = keepf("%s: %s", path, warnings->items[i]);
+}
+
+static int compare_boots(struct status *status)
+{
+	size_t own = status->warnings.count;
+	struct machine_facts before;
 	int err;
 
-	err = file_read(paste_path, PASTE_LIMIT_BYTES, &data, &bytes);
-	if (err)
-		return err;
-	err = paste_read(data, bytes, &status->machine);
-	free(data);
-	if (err)
-		return fail(-err, "cannot use %s: %s",
-			    same(paste_path, "-") ? "standard input" : paste_path, failure());
-	status->idle_sibling = idle_sibling_assess(&status->machine, NULL);
-	return 0;
+	status->against = against_path;
+	name_warnings(&status->warnings, 0, paste_path);
+	codec_init(&machine_facts_shape, &before);
+	err = paste_load(against_path, &before, &status->warnings) ?: changes_find(&before, status);
+	name_warnings(&status->warnings, own, against_path);
+	codec_free(&machine_facts_shape, &before);
+	return err;
 }
 
 static void print_text(const void *status, FILE *out)
@@ -100,10 +111,14 @@ static int run_status(int count, char **operands)
 
 	(void)count;
 	(void)operands;
+	if (same(paste_path, "-") && same(against_path, "-"))
+		return fail(EINVAL, "only one of --from and --against can read standard input");
 	codec_init(&status_shape, &status);
 	err = delivery_check(&delivery);
 	if (!err)
 		err = paste_path ? read_paste(&status) : read_this_machine(&status);
+	if (!err && against_path)
+		err = compare_boots(&status);
 	err = err ?: inventory_build(&status);
 	err = err ?: deliver_record(&delivery, &status_shape, &status, print_text);
 	codec_free(&status_shape, &status);
@@ -112,14 +127,20 @@ static int run_status(int count, char **operands)
 
 static const struct command status_command = {
 	.name = "status",
-	.synopsis = "[--from FILE] [OPTION...]",
-	.summary = "Show the mitigations in force, what can be measured, and what adds noise",
+	.synopsis = "[--from FILE] [--against FILE] [OPTION...]",
+	.summary = "Show the mitigations in force, here or in a bug report",
+	.examples = "spectoll status --verbose\n"
+		    "spectoll status --from slow-dmesg.txt --against fast-dmesg.txt",
 	.options =
 		(const struct option_spec[]){
 			{ "from", 0, "FILE",
-			  "Read a paste of lscpu or of the sysfs files; - is stdin",
+			  "Read lscpu's output, sysfs files, a kernel log or a sosreport's folder; "
+			  "- is stdin",
 			  .text = &paste_path },
-			{ "all", 0, NULL, "Describe the mitigations that are off, too",
+			{ "against", 0, "FILE", "Say what changed since the boot in this file",
+			  .text = &against_path },
+			VERBOSE_OPTION("Say what each runs, what cannot be measured, and why"),
+			{ "all", 0, NULL, "Also describe the mitigations that are off",
 			  .flag = &all },
 			JSON_OPTIONS(delivery),
 			{ 0 },

@@ -130,6 +130,8 @@ struct idle_sibling idle_sibling_assess(const struct machine_facts *machine,
 {
 	const char *mode = mitigation_mode(machine, V2);
 
+	if (facts_is_foreign(machine))
+		return verdict(CLEAR, NULL, "only x86 has IBRS");
 	if (!*mode)
 		return verdict(UNSURE, NULL, "it is not known whether the kernel uses legacy IBRS");
 	if (!same(mode, "ibrs"))

@@ -156,6 +156,7 @@ int machine_read(struct machine *machine)
 	if (err)
 		return err;
 	cpu = topology_default_cpu(machine->topology);
+	facts->stand_in = root_is_replaced() ? keep(root_prefix()) : NULL;
 	read_kernel(facts);
 	processor_read(facts, cpu);
 	read_tunables(&facts->tunables);

@@ -11,7 +11,7 @@
 
 #define TEXT_BYTES 16384
 
-static const char *root_prefix(void)
+const char *root_prefix(void)
 {
 	return secure_getenv("SPECTOLL_ROOT") ?: "";
 }

@@ -12,6 +12,7 @@
 #define SYS_CPU "/sys/devices/system/cpu"
 
 bool root_is_replaced(void);
+const char *root_prefix(void); /* "" unless it is */
 
 /* Formats an absolute path under the root, and returns the buffer. */
 char *root_path(char path[PATH_MAX], const char *format, ...) PRINTF_LIKE(2, 3);

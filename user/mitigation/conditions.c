@@ -11,7 +11,8 @@ static const char *spectre_v2_mode(const struct machine_facts *machine)
 
 bool names_modes(const struct machine_facts *machine)
 {
-	return facts_says(machine, V2,
+	return !same(machine->paste_form, FORM_LOG) &&
+	       facts_says(machine, V2,
 			  "IBPB: conditional|IBPB: always-on|IBPB: disabled|IBPB: kernel-off|"
 			  "STIBP: conditional|STIBP: forced|STIBP: always-on|STIBP: disabled");
 }
@@ -44,17 +45,21 @@ bool ibpb_ruled_out(const struct machine_facts *machine)
 	return machine->flags && !facts_has_flag(machine, "ibpb") && names_modes(machine);
 }
 
-/* Intel's eIBRS covers the sibling too, so the kernel neither uses STIBP nor names it. */
+/*
+ * Intel's eIBRS covers the sibling too, so the kernel neither uses STIBP nor names it. Nor does it
+ * name a STIBP that tasks could ask for while no sibling is online.
+ */
 bool stibp_ruled_out(const struct machine_facts *machine)
 {
-	return strstr(spectre_v2_mode(machine), "eibrs") && !facts_is_amd(machine);
+	return (strstr(spectre_v2_mode(machine), "eibrs") && !facts_is_amd(machine)) ||
+	       (names_modes(machine) && facts_understands(machine, V2));
 }
 
 /* A kernel that has BHI's mitigations gives them a clause in every line that names its modes. */
 bool bhi_ruled_out(const struct machine_facts *machine)
 {
 	return facts_is_amd(machine) ||
-	       (machine->kernel && facts_understands(machine, V2) && names_modes(machine));
+	       (facts_is_whole(machine) && facts_understands(machine, V2) && names_modes(machine));
 }
 
 bool gds_is_locked(const struct machine_facts *machine)

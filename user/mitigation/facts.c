@@ -85,6 +85,20 @@ bool facts_understands(const struct machine_facts *machine, const char *file)
 	return facts_file(machine, file);
 }
 
+bool facts_is_whole(const struct machine_facts *machine)
+{
+	return machine->kernel && machine->vulnerabilities.count &&
+	       (!machine->paste_form || same(machine->paste_form, FORM_FOLDER));
+}
+
+bool facts_lacks_smt(const struct machine_facts *machine)
+{
+	return has_word("off forceoff notsupported", machine->smt ?: "on") ||
+	       machine->topology.threads_per_core == 1 ||
+	       facts_says(machine, VERW_FILES " l1tf retbleed " SRSO,
+			  "SMT disabled|VMX: SMT disabled");
+}
+
 bool facts_is_amd(const struct machine_facts *machine)
 {
 	const char *cpu = machine->cpu ?: "";
@@ -101,5 +115,15 @@ bool facts_is_foreign(const struct machine_facts *machine)
 {
 	if (machine->architecture)
 		return !strstr(machine->architecture, "86");
-	return facts_has_flag(machine, "asimd") || facts_says(machine, V2, FOREIGN_WORDINGS);
+	if (facts_has_flag(machine, "asimd") || facts_has_flag(machine, "zarch") ||
+	    has_word("ARM IBM/S390", machine->vendor ?: "none") ||
+	    !strncmp(machine->cpu ?: "", "POWER", strlen("POWER")))
+		return true;
+	/* x86 reworded its spectre_v1 in August 2019, before any kernel had tsx_async_abort. */
+	return facts_says(machine, FOREIGN_FILES, FOREIGN_WORDINGS) ||
+	       (words_same(facts_file(machine, "spectre_v1") ?: "",
+			   "Mitigation: __user pointer sanitization") &&
+		facts_file(machine, "tsx_async_abort") && !machine->flags && !machine->vendor &&
+		(same(facts_file(machine, V2), "Not affected") ||
+		 same(facts_file(machine, V2), "Vulnerable")));
 }

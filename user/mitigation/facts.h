@@ -17,8 +17,26 @@
 #define ITS "indirect_target_selection"
 #define VERW_FILES "mds tsx_async_abort mmio_stale_data reg_file_data_sampling tsa"
 
-/* What only other architectures say in them. */
-#define FOREIGN_WORDINGS "CSV2|BHB|but not BHB|Branch predictor hardening|Unprivileged eBPF enabled"
+/* What only Arm, s390 and POWER say. */
+/* clang-format off */
+#define FOREIGN_FILES "spectre_v1 spectre_v2 meltdown l1tf spec_store_bypass"
+#define POWER_SSB_BARRIERS "Kernel entry/exit barrier (eieio)|Kernel entry/exit barrier (hwsync)|" \
+	"Kernel entry/exit barrier (fallback)|Kernel entry/exit barrier (unknown)"
+#define FOREIGN_WORDINGS \
+	"CSV2|BHB|but not BHB|Branch predictor hardening|Unprivileged eBPF enabled|" \
+	"I-cache invalidation|Firmware call|History overwrite|Multiple mitigations|" \
+	"etokens|execute trampolines|limited branch prediction|" \
+	"RFI Flush|L1D private per thread|ori31 speculation barrier enabled|" \
+	"Indirect branch serialisation (kernel only)|Indirect branch cache disabled|" \
+	"Software count cache flush|Software count cache flush (hardware accelerated)|" \
+	"Software link stack flush|Software link stack flush (hardware accelerated)|" \
+	"Branch predictor state flush|" POWER_SSB_BARRIERS
+/* clang-format on */
+
+/* The forms of a paste that show more or less than the others. */
+#define FORM_FOLDER "folder"
+#define FORM_LOG "log"
+#define FORM_CHECKER "spectre-meltdown-checker"
 
 /* The values of a key of "mitigations" that has no modes. */
 #define YES "true"
@@ -57,6 +75,7 @@ struct module_facts {
 
 struct machine_facts {
 	const char *paste_form; /* NULL unless the facts come from a paste */
+	const char *stand_in; /* $SPECTOLL_ROOT, if the facts are from such a tree */
 	const char *kernel, *proc_version, *compiler, *cmdline, *boot_id;
 	const char *architecture, *cpu, *vendor, *microcode, *flags, *bugs;
 	double family, model, stepping;
@@ -93,6 +112,11 @@ bool facts_says(const struct machine_facts *machine, const char *files, const ch
 /* Whether a file was read, and holds no unknown wording. */
 bool facts_understands(const struct machine_facts *machine, const char *file);
 
+/* Whether a file that is not among them is one that the kernel lacks. A paste may show only some.
+ */
+bool facts_is_whole(const struct machine_facts *machine);
+/* Whether they show that no core has a second thread online. */
+bool facts_lacks_smt(const struct machine_facts *machine);
 /* Whether they show an AMD or Hygon part, or one that is not x86 at all. */
 bool facts_is_amd(const struct machine_facts *machine);
 bool facts_is_foreign(const struct machine_facts *machine);

@@ -64,25 +64,32 @@ static void read_clause(struct machine_facts *machine, const char *file, struct 
 
 static bool is_silent(const struct mitigation *row, const struct machine_facts *machine)
 {
-	/* A running kernel shows all the files that it has. A paste may show only some. */
-	bool may_be_missing = row->silence != SILENCE_NEEDS_FILE && machine->kernel &&
-			      machine->vulnerabilities.count;
+	bool is_log = same(machine->paste_form, FORM_LOG),
+	     needs_file = row->silence == SILENCE_NEEDS_FILE;
+	/* These two forms leave out files that the kernel has. */
+	bool needs_all = is_log || (same(machine->paste_form, FORM_CHECKER) && !needs_file);
+	bool may_be_missing = !needs_file && facts_is_whole(machine);
 
 	if (!mitigation_files(row) || row->silence == SILENCE_IS_UNKNOWN ||
 	    (row->silence == SILENCE_NEEDS_MODES && !names_modes(machine)))
+		return false;
+	/* A log has the spectre_v2 line in parts, and may lack the first. */
+	if (is_log && has_word(mitigation_files(row), V2) && !facts_says(machine, V2, "Vulnerable"))
 		return false;
 	for_each_word(file, mitigation_files(row)) {
 		if (texts_have(&machine->vulnerabilities, file.text) ?
 			    !facts_understands(machine, file.text) :
 			    !may_be_missing)
 			return false;
-		may_be_missing = true;
+		may_be_missing = !needs_all;
 	}
 	return true;
 }
 
 static int read_files(struct machine_facts *machine)
 {
+	bool guest = machine->hypervisor || facts_has_flag(machine, "hypervisor");
+
 	machine->unknown_wording.count = 0;
 	list_for_each(file, machine->vulnerabilities) {
 		for (struct clause clause = { 0 }; clause_next(file->value, &clause);)
@@ -93,9 +100,8 @@ static int read_files(struct machine_facts *machine)
 	}
 	/* Without its microcode, TSA's VERW runs only in a guest, whose host may have it. */
 	if (facts_says(machine, "tsa", "Clear CPU buffers attempted") &&
-	    !is(machine, "verw_user", YES) &&
-	    (!machine->flags || facts_has_flag(machine, "hypervisor")))
-		set(machine, "verw_user", machine->flags ? YES : PERHAPS);
+	    !is(machine, "verw_user", YES) && (guest || !machine->flags))
+		set(machine, "verw_user", guest ? YES : PERHAPS);
 	list_for_each(key, machine->mitigations) {
 		const struct mitigation *row = key_row(key->name);
 
@@ -208,15 +214,27 @@ static void read_module(struct machine_facts *machine)
 	set_bool(machine, "rrsba", spec_ctrl & SPEC_CTRL_RRSBA_DIS_S);
 }
 
+/* A kernel does so only for AutoIBRS, though it logs a STIBP that is off for either. */
+static bool names_stibp_beside_eibrs(const struct machine_facts *machine)
+{
+	return !machine->vendor && !strstr(machine->cpu ?: "", "Intel") &&
+	       !is(machine, "stibp", "") &&
+	       !(is(machine, "stibp", "off") && same(machine->paste_form, FORM_LOG));
+}
+
 /* What one mitigation means for another. */
 static void settle(struct machine_facts *machine)
 {
 	bool retpolines = strstr(mitigation_mode(machine, V2), "retpoline");
 
-	/* A kernel names STIBP beside eIBRS only when that is AutoIBRS. */
 	if (is(machine, V2, "eibrs") &&
-	    (facts_is_amd(machine) || (!is(machine, "stibp", "") && !machine->vendor)))
+	    (facts_is_amd(machine) || names_stibp_beside_eibrs(machine)))
 		set(machine, V2, "autoibrs");
+	/* The line goes on saying always-on, but the bit is set only while a sibling is online. */
+	if (facts_lacks_smt(machine) &&
+	    (is(machine, "stibp", "always") || (is(machine, "stibp", "") && names_modes(machine) &&
+						!strstr(mitigation_mode(machine, V2), "eibrs"))))
+		set(machine, "stibp", "off");
 	if (is(machine, "verw_user", YES))
 		set(machine, "verw", YES);
 	/* There is one return thunk, and these two take its place. */

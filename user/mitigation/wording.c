@@ -12,7 +12,8 @@
 /* clang-format off */
 static const struct { const char *files, *wordings; } neutral[] = {
 	{ V2, "IBPB|IBPB (Intel v4)|STIBP|PBRSB-eIBRS: Vulnerable|PBRSB-eIBRS: Not affected|"
-	      "PBRSB-eIBRS: Unknown|vulnerable module loaded|" FOREIGN_WORDINGS },
+	      "PBRSB-eIBRS: Unknown|vulnerable module loaded" },
+	{ FOREIGN_FILES, FOREIGN_WORDINGS },
 	{ "mds tsx_async_abort srbds", "TSX disabled" },
 	{ "gather_data_sampling", "AVX disabled" },
 	{ "ghostwrite", "Not affected" },
@@ -93,4 +94,13 @@ const char *wording_file_at(size_t index)
 		}
 	}
 	return index < MAX_FILES && names[index].text[0] ? names[index].text : NULL;
+}
+
+bool wording_has_file(const char *name)
+{
+	for (size_t i = 0; wording_file_at(i); i++) {
+		if (same(wording_file_at(i), name))
+			return true;
+	}
+	return false;
 }

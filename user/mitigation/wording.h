@@ -14,5 +14,6 @@ bool wording_is_known(const char *file, const char *text);
 
 /* The files that any phrase names, in no order; NULL past the last. */
 const char *wording_file_at(size_t index);
+bool wording_has_file(const char *name);
 
 #endif

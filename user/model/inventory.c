@@ -68,7 +68,8 @@ int inventory_build(struct status *status)
 	int err = 0;
 
 	status->foreign = facts_is_foreign(&status->machine);
-	for (size_t i = 0; !err && (mitigation = mitigation_at(i)); i++) {
+	/* Every row describes x86 code and x86 options. */
+	for (size_t i = 0; !err && !status->foreign && (mitigation = mitigation_at(i)); i++) {
 		struct inventory_entry *entry = list_push(status->inventory);
 
 		err = entry ? describe(entry, mitigation, &status->machine) : -ENOMEM;

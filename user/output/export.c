@@ -47,6 +47,7 @@ void export_heading(FILE *out, const struct result *result)
 {
 	if (result_is_emulated(result))
 		fputs("# " EMULATED_NOTICE "\n", out);
+	export_comment(out, "stand_in", result->machine.stand_in);
 	export_comment(out, "label", result->label);
 	export_comment(out, "kernel", result->machine.kernel);
 	export_comment(out, "cmdline", result->machine.cmdline);

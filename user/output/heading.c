@@ -3,17 +3,27 @@
 #include <math.h>
 
 #include "output/figure.h"
+#include "output/heading.h"
+#include "output/table.h"
 #include "output/text.h"
 
-static void print_machine(const struct machine_facts *machine, FILE *out)
+static const char *part(const char *before, const char *text, const char *after)
 {
-	fprintf(out, "%s", printable(machine->cpu ?: "Unknown CPU").text);
-	if (machine->microcode)
-		fprintf(out, ", microcode %s", printable(machine->microcode).text);
-	fprintf(out, ", Linux %s", printable(machine->kernel).text);
-	if (machine->hypervisor && !machine->emulated)
-		fprintf(out, ", %s guest", printable(machine->hypervisor).text);
-	fputc('\n', out);
+	return text && *text ? keepf("%s%s%s", before, printable(text).text, after) : "";
+}
+
+void heading_print_machine(const char *label, const struct machine_facts *machine, FILE *out)
+{
+	print_wrapped(out, "", 0, "%s%s%s%s%s", part("", label, ": "),
+		      printable(machine->cpu ?: "Unknown CPU").text,
+		      part(", microcode ", machine->microcode, ""),
+		      part(", Linux ", machine->kernel, ""),
+		      machine->emulated ? "" : part(", ", machine->hypervisor, " guest"));
+	if (machine->stand_in)
+		print_wrapped(out, "", 0,
+			      "STAND-IN: SPECTOLL_ROOT=%s describes this machine. Any times are "
+			      "those of another.",
+			      printable(machine->stand_in).text);
 }
 
 static void print_run(const struct run_record *run, FILE *out)
@@ -31,22 +41,21 @@ static void print_run(const struct run_record *run, FILE *out)
 	fprintf(out, " in %s s%s\n", figure(run->seconds).text,
 		run->interrupted ? ", until interrupted" : "");
 	if (plateau && same(plateau->width_source, "best_seen"))
-		fputs("This core's width is not known, so a sibling that was busy all the time "
-		      "would go unseen.\n",
-		      out);
+		print_wrapped(
+			out, "", 0,
+			"This core's width is not known, so a sibling that was busy all the time "
+			"would go unseen.");
 }
 
 static void print_heading(const struct result *result, FILE *out)
 {
-	if (result->label && *result->label)
-		fprintf(out, "%s: ", printable(result->label).text);
-	print_machine(&result->machine, out);
+	heading_print_machine(result->label, &result->machine, out);
 	print_run(result->run, out);
 	if (result_is_emulated(result))
 		fprintf(out, "EMULATED (%s): these times mean nothing, and are not costs.\n",
 			printable(result->machine.emulator).text);
 	list_for_each(warning, result->warnings)
-		fprintf(out, "Warning: %s\n", printable(*warning).text);
+		print_wrapped(out, "Warning:", 9, "%s", printable(*warning).text);
 }
 
 static const struct section heading_section = { 10, print_heading };

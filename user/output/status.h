@@ -5,7 +5,7 @@
 
 #include "result/status.h"
 
-/* With all, mitigations that are off or unknown are described too, not only named. */
+/* One screen, unless `verbose` is set. With `all`, that also describes what is off or unknown. */
 void status_print(const struct status *status, bool all, FILE *out);
 
 #endif

@@ -49,7 +49,7 @@ SHAPE(module_facts,
       FIELD(module_facts, longest_window_ns));
 
 SHAPE(machine_facts,
-      FIELD(machine_facts, paste_form),
+      FIELD(machine_facts, paste_form), FIELD(machine_facts, stand_in),
       FACT(kernel), FACT(proc_version, FIRST_HAND), FACT(compiler, FIRST_HAND),
       FACT(cmdline), FACT(boot_id, FIRST_HAND),
       FIELD(machine_facts, architecture),
@@ -63,7 +63,7 @@ SHAPE(machine_facts,
       OBJECT(machine_facts, tunables, tunables, FIRST_HAND),
       OBJECT(machine_facts, task, task_facts, FIRST_HAND),
       OBJECT(machine_facts, topology, topology_facts, FIRST_HAND),
-      FACT(smt, FIRST_HAND), FACT(governor, FIRST_HAND), FACT(turbo, FIRST_HAND),
+      FACT(smt), FACT(governor, FIRST_HAND), FACT(turbo, FIRST_HAND),
       FACT(idle_driver, FIRST_HAND),
       LIST_FIELD(machine_facts, idle_states, FIRST_HAND),
       FACT(clocksource, FIRST_HAND), FACT(transparent_hugepage, FIRST_HAND),
@@ -74,8 +74,11 @@ SHAPE(machine_facts,
 
 int machine_facts_parse(const char *text, struct machine_facts *machine)
 {
+	/* In a bug report it stands in a Markdown fence. */
+	size_t fence = strncmp(text, "```", 3) != 0 ? 0 : strcspn(text, "\n");
 	json_error_t error;
-	json_t *file = json_loads(text, 0, &error), *object = json_object_get(file, "machine");
+	json_t *file = json_loads(text + fence, fence ? JSON_DISABLE_EOF_CHECK : 0, &error);
+	json_t *object = json_object_get(file, "machine");
 	int err = -ENOMSG;
 
 	if (json_is_object(json_object_get(object, "vulnerabilities")))

@@ -12,6 +12,11 @@ static bool is_this_machine(const void *status)
 	return ((const struct status *)status)->measurable;
 }
 
+static bool is_compared(const void *status)
+{
+	return ((const struct status *)status)->against;
+}
+
 /* clang-format off */
 SHAPE(inventory_entry,
       FIELD(inventory_entry, name),
@@ -44,6 +49,10 @@ SHAPE(noise, FIELD(noise, name), FIELD(noise, text));
 SHAPE(status,
       OBJECT(status, machine, machine_facts),
       FIELD(status, foreign),
+      LIST_FIELD(status, warnings),
+      FIELD(status, from),
+      FIELD(status, against),
+      LIST_OF(status, differences, difference, .when = is_compared),
       LIST_OF(status, inventory, inventory_entry),
       OBJECT(status, idle_sibling, idle_sibling),
       POINTER(status, measurable, measurable),

@@ -3,6 +3,7 @@
 #ifndef SPECTOLL_RESULT_STATUS_H
 #define SPECTOLL_RESULT_STATUS_H
 
+#include "result/comparison.h"
 #include "result/machine.h"
 
 /* A row of the mitigation table, filled in for one machine. */
@@ -53,7 +54,10 @@ struct noise {
 
 struct status {
 	struct machine_facts machine;
-	bool foreign;
+	bool foreign; /* not x86, so it has no inventory */
+	text_list warnings;
+	const char *from, *against; /* the files that were read */
+	struct differences differences;
 	LIST(struct inventory_entry) inventory;
 	struct idle_sibling idle_sibling;
 	struct measurable *measurable; /* NULL for another machine, which has no noise either */

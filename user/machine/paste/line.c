@@ -7,16 +7,30 @@
 #include "machine/paste/line.h"
 #include "mitigation/wording.h"
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
-
 const char *paste_skip_marks(const char *line)
 {
 	return line + strspn(line, " >|#*+-`\"'");
 }
 
-static const char *after(const char *text, const char *prefix)
+const char *paste_after(const char *text, const char *prefix)
 {
 	return strncasecmp(text, prefix, strlen(prefix)) != 0 ? NULL : text + strlen(prefix);
+}
+
+void paste_append(char *value, size_t bytes, const char *more, size_t length, bool space)
+{
+	size_t used = strlen(value);
+
+	space = space && used && value[used - 1] != ' ' && *more != ' ';
+	snprintf(value + used, bytes - used, "%s%.*s", space ? " " : "", (int)length, more);
+}
+
+void paste_trim(char *value)
+{
+	size_t length = strlen(value);
+
+	while (length && strchr(" `\"'|*", value[length - 1]))
+		value[--length] = '\0';
 }
 
 bool paste_is_state(const char *text)
@@ -48,21 +62,12 @@ static bool copy_name(struct paste_line *line, const char *start, const char *en
 	for (; start < end; start++)
 		line->name[length++] = *start == ' ' ? '_' : tolower((unsigned char)*start);
 	line->name[length] = '\0';
-	return strspn(line->name, NAME_CHARACTERS) == length;
-}
-
-static bool is_known(const char *name)
-{
-	for (size_t i = 0; wording_file_at(i); i++) {
-		if (same(wording_file_at(i), name))
-			return true;
-	}
-	return false;
+	return strspn(line->name, FILE_NAME_CHARACTERS) == length;
 }
 
 static enum line_kind read_path(const char *name, struct paste_line *line)
 {
-	const char *end = name + strspn(name, NAME_CHARACTERS);
+	const char *end = name + strspn(name, FILE_NAME_CHARACTERS);
 
 	if (!copy_name(line, name, end))
 		return LINE_OTHER;
@@ -76,7 +81,7 @@ static enum line_kind read_path(const char *name, struct paste_line *line)
 			return LINE_STATE;
 		return line->value[strspn(line->value, "<= `")] ? LINE_OTHER : LINE_FILE_NAME;
 	}
-	line->value = value_after(after(end, ":1:") ? end + 2 : end); /* grep -n */
+	line->value = value_after(paste_after(end, ":1:") ? end + 2 : end); /* grep -n */
 	return *line->value ? LINE_STATE : LINE_FILE_NAME;
 }
 
@@ -91,6 +96,7 @@ static enum line_kind read_detail(struct paste_line *line)
 		{ "microcode", "microcode" },
 		{ "architecture", "architecture" },
 		{ "hypervisor_vendor", "hypervisor" },
+		{ "features", "flags" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
@@ -104,14 +110,18 @@ static enum line_kind read_detail(struct paste_line *line)
 
 static enum line_kind read_labelled(const char *text, bool in_tree, struct paste_line *line)
 {
-	const char *colon = strchr(text, ':'), *flat = after(text, "Vulnerability ");
+	const char *colon = strchr(text, ':'), *flat = paste_after(text, "Vulnerability ");
 
-	if (!colon || !copy_name(line, flat ?: after(text, "./") ?: text, colon))
+	if (colon && paste_after(text, "Thread(s) per core:")) {
+		*line = (struct paste_line){ .name = "threads", .value = value_after(colon) };
+		return LINE_DETAIL;
+	}
+	if (!colon || !copy_name(line, flat ?: paste_after(text, "./") ?: text, colon))
 		return LINE_OTHER;
 	line->value = value_after(colon);
 	if (!strcmp(line->name, "vulnerabilities"))
 		return LINE_TREE;
-	if (is_known(line->name))
+	if (wording_has_file(line->name))
 		return paste_is_state(line->value) || ((flat || in_tree) && *line->value) ?
 			       LINE_STATE :
 			       LINE_OTHER;

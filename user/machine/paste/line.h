@@ -4,6 +4,11 @@
 #define SPECTOLL_MACHINE_PASTE_LINE_H
 
 #include <stdbool.h>
+#include <stddef.h>
+
+#define FILE_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
+/* How many lines a wrapped value may take once it has lost its indentation. */
+#define MAX_LOOSE_LINES 8
 
 enum line_kind {
 	LINE_OTHER,
@@ -28,5 +33,12 @@ struct paste_line paste_line_read(const char *line, bool in_tree);
 const char *paste_skip_marks(const char *line);
 /* Whether a text begins as the kernel's do. */
 bool paste_is_state(const char *text);
+/* What follows the prefix, in either case; NULL if the text does not start with it. */
+const char *paste_after(const char *text, const char *prefix);
+
+/* Appends what fits; with `space`, after a space if neither side has one. */
+void paste_append(char *value, size_t bytes, const char *more, size_t length, bool space);
+/* Drops the spaces and Markdown at a value's end. */
+void paste_trim(char *value);
 
 #endif

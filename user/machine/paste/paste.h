@@ -8,9 +8,10 @@
 #define PASTE_LIMIT_BYTES (1 << 20)
 
 /*
- * Reads lscpu's output, `grep .` over the vulnerabilities files, or spectoll's own JSON.
- * It leaves nothing to free when it fails.
+ * Each reads any form that docs/mitigations.md lists into facts that codec_init() has made, and
+ * adds a warning for what it could read only in part. The caller frees both, even after a failure.
  */
-int paste_read(const char *data, size_t bytes, struct machine_facts *machine);
+int paste_read(const char *data, size_t bytes, struct machine_facts *machine, text_list *warnings);
+int paste_load(const char *path, struct machine_facts *machine, text_list *warnings);
 
 #endif
