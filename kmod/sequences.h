@@ -129,15 +129,16 @@ void spectoll_seq_empty(unsigned long ops);
 
 /*
  * Five nested calls of five rounds, two taken branches a round. The calls must stay calls: the
- * cost is in unwinding them after the history has gone. Clobbers RAX and RCX.
+ * cost is in unwinding them after the history has gone. Each return is the macro `return`.
+ * Clobbers RAX and RCX.
  */
-.macro SEQ_BHB_CLEAR
+.macro SEQ_BHB_CLEAR return=SEQ_BARE_RET
 	mov	$5, %ecx
 	SEQ_CALL .Ldeeper\@
 	jmp	.Lcleared\@
 	SEQ_CALLEE .Ldeeper\@
 	SEQ_CALL .Lrounds\@
-	SEQ_BARE_RET
+	\return
 	SEQ_CALLEE .Lrounds\@
 	mov	$5, %eax
 .Lround\@:
@@ -148,7 +149,7 @@ void spectoll_seq_empty(unsigned long ops);
 	jnz	.Lround\@
 	sub	$1, %ecx
 	jnz	.Ldeeper\@
-	SEQ_BARE_RET
+	\return
 .Lcleared\@:
 	lfence
 .endm

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# The BPF half of `spectoll profile`. It is built where clang, bpftool and libbpf are found;
-# BPF=0 leaves it out, and BPF=1 makes their absence an error.
+# The BPF parts of `spectoll profile` and bpf.return, built where clang, bpftool and libbpf are
+# found. BPF=0 leaves them out, and BPF=1 makes their absence an error.
 
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
@@ -13,9 +13,10 @@ BPF := $(shell $(PKG_CONFIG) --atleast-version=0.8 libbpf 2>/dev/null && \
 endif
 
 BPF_SOURCES := $(patsubst %,user/profile/%.c,counter_bpf intruders refill sampler tracer tracer_cgroup)
+BPF_SOURCES += user/bench/bpf_program.c
 
 ifeq ($(BPF),1)
-SOURCES := $(filter-out user/profile/counter_no_bpf.c,$(SOURCES))
+SOURCES := $(filter-out user/profile/counter_no_bpf.c user/bench/bpf_program_absent.c,$(SOURCES))
 LIBRARIES += libbpf
 GENERATED += $(O)/generated/count.skel.h $(O)/generated/syscall_names.h
 else
