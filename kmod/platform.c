@@ -66,6 +66,8 @@ bool platform_flag_on(int number)
 	/* This one comes from CPUID, and may stay set in a kernel that was built without it. */
 	if (number == KERNEL_FLAG(X86_FEATURE_FRED) && !IS_ENABLED(CONFIG_X86_FRED))
 		return false;
+	if (number >= NCAPINTS * 32)
+		return boot_cpu_has_bug(number);
 	return number >= 0 && test_cpu_cap(&boot_cpu_data, number);
 }
 

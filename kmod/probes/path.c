@@ -39,16 +39,18 @@ static const char *path_refusal(const struct probe *probe, bool may_weaken)
 	if (boot_has(X86_FEATURE_FRED))
 		return "this boot enters through FRED, which has none of these steps; "
 		       "boot with fred=off";
+#ifndef NATIVE_UNTRAIN_RET
+	/* Kernels with the first SRSO patches untrain without setting UNRET. */
+	if (boot_has(X86_FEATURE_UNRET) || boot_has(X86_FEATURE_SRSO) ||
+	    boot_has(X86_FEATURE_SRSO_ALIAS))
+		return "this boot untrains returns with a routine that it does not export";
+#endif
 	if (replay != &all && replay->left_out < 0)
 		return "this kernel has no flag for that step, so the module cannot replay it";
 	if (replay != &all && !platform_flag_on(replay->left_out))
 		return replay->off;
 	if (boot_has(X86_FEATURE_KERNEL_IBRS) && !platform.spec_ctrl)
 		return spec_ctrl_lacks(SPEC_CTRL_IBRS);
-#ifndef NATIVE_UNTRAIN_RET
-	if (boot_has(X86_FEATURE_UNRET))
-		return "this boot untrains returns with a routine that it does not export";
-#endif
 	return NULL;
 }
 
