@@ -2,10 +2,11 @@
 # What tests/result needs: the statistics as a library, and the loader's fuzz target.
 
 TEST_NEEDS += $(O)/libjudge.so
-JUDGE_SOURCES := tests/result/judge.c user/model/compare/series.c $(wildcard user/stats/*.c) \
+JUDGE_SOURCES := tests/result/judge.c user/model/compare/judge.c user/model/compare/series.c \
+	 $(wildcard user/stats/*.c) \
 	user/base/array.c user/base/error.c
 FUZZ_SOURCES := tests/result/fuzz_result.c $(wildcard user/result/*.c user/stats/*.c user/base/*.c) \
-	$(wildcard user/mitigation/*.c user/model/compare/*.c user/output/comparison*.c) \
+	$(wildcard user/mitigation/*.c user/model/compare/*.c user/output/compare/*.c) \
 	$(addprefix user/output/,$(addsuffix .c,benchstat csv differences export figure format ktap \
 		lava notes table terminal text))
 RESULT_HEADERS := $(wildcard user/result/*.h user/stats/*.h user/model/compare/*.h)

@@ -44,7 +44,7 @@ static bool take_file(struct comparer *comparer, enum side side, const char *tex
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		format_find(formats[i])->print(&result, sink);
 	check_saved_copy_loads(&result);
-	err = comparer_add(comparer, side, &result);
+	err = comparer_add(comparer, side, "input", &result);
 	assert(!err);
 	result_free(&result);
 	return true;
@@ -68,7 +68,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 		int err = comparer_report(&comparer, &comparison);
 
 		assert(!err);
-		comparison_print(&comparison, sink);
+		comparison.summary = comparison_summary(&comparison);
+		comparison_print_text(&comparison, sink);
+		comparison_print_mail(&comparison, sink);
+		comparison_print_markdown(&comparison, sink);
+		comparison_print_ktap(&comparison, sink);
+		comparison_print_junit(&comparison, sink);
 		err = codec_print(&comparison_shape, &comparison, sink);
 		assert(!err);
 		codec_free(&comparison_shape, &comparison);

@@ -40,12 +40,12 @@ def test_the_text_names_the_baseline_the_direction_and_the_way_to_narrow(compare
     text = compare.text(result(label="old"), result(row(1070), label="new"), code=1)
     assert text.index("BEFORE (baseline)") < text.index('"old"') < text.index('"new"')
     assert "+7.0%" in text
-    assert "five runs a side" in " ".join(text.split())
+    assert "three runs a side" in " ".join(text.split())
 
 
 def test_inconclusive_states_the_smallest_change_that_could_be_seen(compare):
     found = compare.row(result(row(error=0.01)), result(row(1005, error=0.01)), code=4)
-    assert "could see" in found["reason"]
+    assert "only a change over" in found["reason"]
     for share, verdict in ((0.95, "inconclusive"), (1.05, "slower")):
         after = result(row(1000 * (1 + share * found["detectable"]), error=0.01))
         assert compare.row(result(row(error=0.01)), after)["verdict"] == verdict
@@ -54,8 +54,8 @@ def test_inconclusive_states_the_smallest_change_that_could_be_seen(compare):
 @pytest.mark.parametrize("count", [1, 5])
 @pytest.mark.parametrize("boots", [("a", "b"), (None, None)], ids=["two", "unknown"])
 def test_one_boot_a_side_gets_the_allowance_however_many_runs(compare, count, boots):
-    before = [result(row(value), boot=boots[0]) for value in STEADY[:count]]
-    after = [result(row(value * 1.02), boot=boots[1]) for value in STEADY[:count]]
+    before = [result(row(value, spread=0.005), boot=boots[0]) for value in STEADY[:count]]
+    after = [result(row(value * 1.02, spread=0.005), boot=boots[1]) for value in STEADY[:count]]
     widened = compare(before, after, code=4)
     assert any("2%" in note and "assumption" in note for note in widened["notes"])
     bare = compare.row(before, after, "--allowance", 0, code=1)

@@ -6,7 +6,7 @@
 
 #include "app/tally.h"
 #include "engine/paired.h"
-#include "model/compare/series.h"
+#include "model/compare/judge.h"
 
 int tally_init(struct tally *tally, const struct arm *arm, size_t rounds)
 {

@@ -71,7 +71,7 @@ static int loop_clock_gettime(struct bench_context *context, uint64_t ops)
 static const struct bench syscalls[] = {
 	{
 		.id = "syscall.getppid",
-		.spread = 0.015,
+		.spread = 0.01,
 		.per = "call",
 		.summary = "A system call that does next to nothing",
 		.syscalls_per_op = 1,

@@ -8,7 +8,7 @@
 #include "cmd/deliver.h"
 #include "engine/engine.h"
 #include "machine/knob.h"
-#include "model/compare/series.h"
+#include "model/compare/judge.h"
 
 #define MAX_APP_ROUNDS 10000
 

@@ -18,7 +18,7 @@ static void print_row(FILE *out, const struct row *row)
 		export_word(strcmp(row->unit, "ns") != 0 ? row->unit : "ns/op", "/%");
 
 	if (row->status != ROW_OK) {
-		fprintf(out, "# %s, ", export_row_name(row).text);
+		fprintf(out, "# %s, ", export_name(row->id, row->arm).text);
 		fprintf(out, "%s: ", row_status_name(row->status));
 		export_line(out, row->reason.text, "", false);
 		fputc('\n', out);

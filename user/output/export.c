@@ -67,14 +67,14 @@ struct printable export_word(const char *text, const char *allowed)
 	return word;
 }
 
-struct printable export_row_name(const struct row *row)
+struct printable export_name(const char *id, const char *arm)
 {
-	struct printable name = export_word(row->id, ".");
+	struct printable name = export_word(id, ".");
 	size_t length = strlen(name.text);
 
-	if (strcmp(row->arm, "default") != 0)
+	if (!same(arm, "default"))
 		snprintf(name.text + length, sizeof(name.text) - length, "-%.*s", ID_BYTES,
-			 export_word(row->arm, ".-").text);
+			 export_word(arm, ".-").text);
 	return name;
 }
 

@@ -18,7 +18,7 @@ void export_heading(FILE *out, const struct result *result);
 /* A name or a unit as one field: all but letters, digits and `allowed` becomes '_'. */
 struct printable export_word(const char *text, const char *allowed);
 /* The id as one field, followed by "-ARM" for any arm but the default. No id holds a hyphen. */
-struct printable export_row_name(const struct row *row);
+struct printable export_name(const char *id, const char *arm);
 /* One of the checks in the result of `spectoll selftest`, which are tests as the rows are. */
 struct export_check {
 	char name[ID_BYTES + sizeof("selftest.")];

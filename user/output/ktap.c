@@ -43,7 +43,7 @@ static int print_ktap(const struct result *result, FILE *out)
 	export_heading(out, result);
 	for (size_t i = 0; i < result->row_count; i++) {
 		const struct row *row = &result->rows[i];
-		struct printable name = export_row_name(row);
+		struct printable name = export_name(row->id, row->arm);
 
 		if (row_has_value(row))
 			print_figures(out, row, name.text);

@@ -19,7 +19,7 @@ static int print_lava(const struct result *result, FILE *out)
 	for (size_t i = 0; i < result->row_count; i++) {
 		const struct row *row = &result->rows[i];
 
-		fprintf(out, "%s %s", export_row_name(row).text, outcomes[row->status]);
+		fprintf(out, "%s %s", export_name(row->id, row->arm).text, outcomes[row->status]);
 		if (row->status == ROW_OK && !emulated)
 			fprintf(out, " %s %s", export_number(row->time.value).text,
 				export_word(row->unit, "/%.-").text);

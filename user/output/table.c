@@ -91,6 +91,12 @@ static void measure(const struct table *table, size_t count, size_t widths[MAX_C
 	}
 	for (size_t i = 0; i < count; i++)
 		total += widths[i] ? widths[i] + GAP : 0;
+	for (size_t i = 0; i < count && total > room; i++) {
+		if (table->columns[i] == 'R' && widths[i]) {
+			total -= widths[i] + GAP;
+			widths[i] = 0;
+		}
+	}
 	for (; total > room; total--) {
 		size_t *widest = NULL;
 
@@ -114,14 +120,16 @@ static bool print_cells(const struct table *table, size_t count, const size_t *w
 	for (size_t i = 0; i < count; i++) {
 		struct piece part = take_line(&cells[i], widths[i]);
 		int spare = (int)widths[i] - (int)width_of(part);
-		bool right = table->columns[i] == 'r';
+		bool right = table->columns[i] == 'r' || table->columns[i] == 'R';
 
+		if (!widths[i])
+			continue;
 		blanks += right ? spare : 0;
 		if (part.bytes) {
 			fprintf(out, "%*s%.*s", blanks, "", (int)part.bytes, part.text);
 			blanks = 0;
 		}
-		blanks += (right ? 0 : spare) + (widths[i] ? GAP : 0);
+		blanks += (right ? 0 : spare) + GAP;
 		more |= cells[i].bytes > 0;
 	}
 	fputc('\n', out);

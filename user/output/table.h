@@ -26,7 +26,8 @@ struct table_line {
 struct table {
 	/*
 	 * A letter for each of up to 16 columns: l or r for its alignment, or w for one that wraps
-	 * when the table is too wide. A column that is empty throughout takes no room.
+	 * when the table is too wide. Before anything wraps, columns marked R are left out, from
+	 * the left, until it fits. A column that is empty throughout takes no room.
 	 */
 	const char *columns;
 	int indent;

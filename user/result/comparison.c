@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "result/comparison.h"
 
-const char *const side_names[SIDES] = { "BEFORE", "AFTER" };
+const char *const side_names[SIDES_AND_NOISE] = { "BEFORE", "AFTER", "NOISE" };
+const char *const spread_source_names[SPREAD_SOURCES] = { NULL, "sides", "noise", "default" };
 
 const char *const difference_kind_names[DIFFERENCE_KINDS] = {
 	"mitigation", "wording", "machine", "build", "placement", "task", "setup",
@@ -15,8 +16,18 @@ size_t comparison_count(const struct comparison *comparison, enum verdict verdic
 	size_t count = 0;
 
 	list_for_each(row, comparison->comparisons)
-		count += row->shift.verdict == verdict;
+		count += !row->floor && row->shift.verdict == verdict;
 	return count;
+}
+
+static bool has_advice(const void *row)
+{
+	return ((const struct row_comparison *)row)->advice.count;
+}
+
+static bool has_noise(const void *comparison)
+{
+	return ((const struct comparison *)comparison)->noise.path;
 }
 
 /* clang-format off */
@@ -43,6 +54,11 @@ SHAPE(counter_shift,
       FIELD(counter_shift, after, OR_NULL),
       FIELD(counter_shift, change, OR_NULL));
 
+SHAPE(advice,
+      FIELD(advice, count),
+      WORD_AS(advice, by_boot, "sample", samples),
+      FIELD(advice, margin));
+
 SHAPE(row_comparison,
       FIELD(row_comparison, id),
       FIELD(row_comparison, arm),
@@ -56,6 +72,12 @@ SHAPE(row_comparison,
       WORD_AS(row_comparison, by_boot, "sample", samples),
       FIELD_AS(row_comparison, counts[BEFORE], "before_count"),
       FIELD_AS(row_comparison, counts[AFTER], "after_count"),
+      ARRAY_AS(row_comparison, runs[BEFORE].items, runs[BEFORE].count, "before_runs"),
+      ARRAY_AS(row_comparison, runs[AFTER].items, runs[AFTER].count, "after_runs"),
+      FIELD(row_comparison, spread, OR_NULL),
+      WORD(row_comparison, spread_source, spread_source_names, OR_NULL),
+      OBJECT(row_comparison, advice, advice, .when = has_advice),
+      FIELD(row_comparison, floor, OPTIONAL),
       FIELD(row_comparison, clock_change),
       POINTER(row_comparison, ns, shift),
       MAP_OF(row_comparison, counters, counter_shift, OPTIONAL));
@@ -70,17 +92,24 @@ SHAPE(part_comparison,
 SHAPE(side_record,
       FIELD(side_record, path),
       FIELD(side_record, label),
+      FIELD(side_record, kernel),
+      FIELD(side_record, cpu),
       FIELD(side_record, runs),
-      FIELD(side_record, boots));
+      FIELD(side_record, boots),
+      LIST_FIELD(side_record, files));
 
 SHAPE(allowances,
       FIELD(allowances, run),
       FIELD(allowances, boot));
 
 SHAPE(comparison,
+      FIELD(comparison, summary),
       OBJECT(comparison, before, side_record),
       OBJECT(comparison, after, side_record),
+      OBJECT(comparison, noise, side_record, .when = has_noise),
+      LIST_FIELD(comparison, only, OPTIONAL),
       FIELD(comparison, threshold),
+      FIELD(comparison, risk),
       OBJECT(comparison, allowances, allowances),
       FIELD(comparison, emulated),
       LIST_OF(comparison, differences, difference),

@@ -9,6 +9,16 @@ enum side {
 	BEFORE,
 	AFTER,
 	SIDES,
+	NOISE = SIDES, /* unchanged runs, which only show each row's spread */
+	SIDES_AND_NOISE,
+};
+
+enum spread_source {
+	SPREAD_NONE,
+	SPREAD_SIDES,
+	SPREAD_NOISE,
+	SPREAD_DEFAULT, /* what the benchmark declares */
+	SPREAD_SOURCES,
 };
 
 /* In the order in which they are listed. */
@@ -50,6 +60,14 @@ struct counter_shift {
 	struct kept kept;
 };
 
+/* So many runs or boots a side would narrow the interval to this much either way. */
+struct advice {
+	size_t count; /* 0 if there is no advice */
+	bool by_boot;
+	double margin;
+	struct kept kept;
+};
+
 struct row_comparison {
 	const char *id, *arm, *unit;
 	bool higher_is_better;
@@ -60,6 +78,11 @@ struct row_comparison {
 	bool cleared; /* the worst case is below the threshold */
 	bool by_boot;
 	size_t counts[SIDES]; /* of runs, or of boots */
+	LIST(size_t) runs[SIDES]; /* that gave the figures, as positions in the side's files */
+	double spread; /* a standard deviation, as a fraction */
+	enum spread_source spread_source;
+	struct advice advice;
+	bool floor; /* it times only a method's own floor, and decides nothing */
 	double clock_change;
 	MAP(struct counter_shift) counters;
 	struct kept kept;
@@ -74,8 +97,10 @@ struct part_comparison {
 };
 
 struct side_record {
-	const char *path, *label;
+	const char *path;
+	const char *label, *kernel, *cpu; /* "" unless all runs agree */
 	size_t runs, boots;
+	LIST(const char *) files;
 	struct kept kept;
 };
 
@@ -86,8 +111,10 @@ struct allowances {
 };
 
 struct comparison {
-	struct side_record before, after;
-	double threshold;
+	const char *summary; /* one sentence */
+	struct side_record before, after, noise;
+	LIST(const char *) only; /* the patterns that chose the rows */
+	double threshold, risk;
 	struct allowances allowances;
 	bool emulated;
 	struct differences differences;
@@ -99,10 +126,12 @@ struct comparison {
 	struct kept kept;
 };
 
-extern const char *const side_names[SIDES];
+extern const char *const side_names[SIDES_AND_NOISE];
+extern const char *const spread_source_names[SPREAD_SOURCES];
 extern const char *const difference_kind_names[DIFFERENCE_KINDS];
 extern const struct shape difference_shape, shift_shape, row_comparison_shape, comparison_shape;
 
+/* Of the rows with this verdict, floors aside. */
 size_t comparison_count(const struct comparison *comparison, enum verdict verdict);
 
 static inline bool verdict_is_change(enum verdict verdict)

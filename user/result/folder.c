@@ -7,7 +7,7 @@
 #include "result/folder.h"
 
 struct walk {
-	int (*visit)(const struct result *result, void *context);
+	result_visitor *visit;
 	void *context;
 	size_t visited;
 };
@@ -20,7 +20,7 @@ static int visit_file(struct walk *walk, const char *path)
 	if (err)
 		return err;
 	walk->visited++;
-	err = walk->visit(&result, walk->context);
+	err = walk->visit(path, &result, walk->context);
 	result_free(&result);
 	return err;
 }
@@ -52,8 +52,7 @@ static int visit_entry(struct walk *walk, const char *folder, const char *name)
 	return err;
 }
 
-int result_for_each(const char *path, int (*visit)(const struct result *result, void *context),
-		    void *context)
+int result_for_each(const char *path, result_visitor *visit, void *context)
 {
 	struct walk walk = { visit, context, 0 };
 	struct dirent **entries;

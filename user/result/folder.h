@@ -5,12 +5,13 @@
 
 #include "result/result.h"
 
+typedef int result_visitor(const char *path, struct result *result, void *context);
+
 /*
  * Loads each in order of name and stops at the first error, its own or the visitor's. In a folder
  * only visible *.json files are read, and JSON of another kind is passed over with a warning.
  * Finding no result is an error.
  */
-int result_for_each(const char *path, int (*visit)(const struct result *result, void *context),
-		    void *context);
+int result_for_each(const char *path, result_visitor *visit, void *context);
 
 #endif

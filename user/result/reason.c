@@ -34,6 +34,7 @@ const char *const reason_code_names[REASON_CODES] = {
 	[REASON_IN_THE_REST] = "in_the_rest",
 	[REASON_FLOOR] = "floor",
 	[REASON_FLOOR_MOVED] = "floor_moved",
+	[REASON_CORES_MOVED] = "cores_moved",
 };
 
 /* The sentences that version 0.1 saved without a code. The first match counts. */

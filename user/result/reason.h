@@ -40,6 +40,7 @@ enum reason_code {
 	REASON_IN_THE_REST, /* a line that was turned on or off has no value */
 	REASON_FLOOR, /* the row times only its method's floor */
 	REASON_FLOOR_MOVED,
+	REASON_CORES_MOVED, /* the two cores of a pair were at another distance */
 	REASON_CODES,
 };
 

@@ -4,15 +4,8 @@
 #include "stats/contrast.h"
 #include "stats/stats.h"
 
-/* With fewer degrees of freedom, t is so wide that a second run would see less than one alone. */
-#define ENOUGH_FREEDOM 4.0
 /* An assumption is worth no more than five values a side. */
 #define LENT_FREEDOM 8.0
-
-/* The variance of the difference as the samples show it, with its degrees of freedom. */
-struct spread {
-	double variance, freedom;
-};
 
 static double squares(const struct stats_group *group)
 {
@@ -20,10 +13,11 @@ static double squares(const struct stats_group *group)
 }
 
 /*
- * Welch's method, except that neither side's variance is taken as less than the pooled one. Plain
- * Welch has no answer for a side of one, and is too narrow when a side of two agrees by luck.
+ * The variance of the difference, by Welch's method, except that neither side's variance is taken
+ * as less than the pooled one. Plain Welch has no answer for a side of one, and is too narrow when
+ * a side of two agrees by luck.
  */
-static struct spread seen_spread(const struct stats_group *groups[2])
+static struct stats_spread seen_spread(const struct stats_group *groups[2])
 {
 	double freedom = groups[0]->count + groups[1]->count - 2, variance = 0, weight = 0;
 	double pooled = freedom ? (squares(groups[0]) + squares(groups[1])) / freedom : 0;
@@ -31,7 +25,7 @@ static struct spread seen_spread(const struct stats_group *groups[2])
 	bool own[2];
 
 	if (!(pooled > 0))
-		return (struct spread){ 0, freedom };
+		return (struct stats_spread){ 0, freedom };
 	for (int i = 0; i < 2; i++) {
 		own[i] = groups[i]->count > 1 && groups[i]->variance > pooled;
 		parts[i] = (own[i] ? groups[i]->variance : pooled) / groups[i]->count;
@@ -39,23 +33,26 @@ static struct spread seen_spread(const struct stats_group *groups[2])
 	}
 	for (int i = 0; i < 2; i++)
 		weight += pow(parts[i] / variance, 2) / (own[i] ? groups[i]->count - 1 : freedom);
-	return (struct spread){ variance, fmin(freedom, 1 / weight) };
+	return (struct stats_spread){ variance, fmin(freedom, 1 / weight) };
 }
 
-static double margin(struct spread seen, double least_variance, double risk)
+double stats_margin(struct stats_spread spread, double risk)
 {
-	double least = -stats_t_quantile(risk / 2, INFINITY) * sqrt(least_variance);
+	return -stats_t_quantile(risk / 2, spread.freedom) * sqrt(spread.variance);
+}
 
-	if (!seen.freedom)
-		return least;
-	return fmax(least, -stats_t_quantile(risk / 2, seen.freedom) * sqrt(seen.variance));
+static double margin(struct stats_spread seen, double least_variance, double risk)
+{
+	double least = stats_margin((struct stats_spread){ least_variance, INFINITY }, risk);
+
+	return seen.freedom ? fmax(least, stats_margin(seen, risk)) : least;
 }
 
 /*
  * Only the variance beyond what the assumption explains is uncertain, so Satterthwaite's formula
  * credits the rest. Two or three values often show twice their true variance.
  */
-static struct spread lean_on(struct spread seen, double expected)
+static struct stats_spread lean_on(struct stats_spread seen, double expected)
 {
 	double excess = seen.variance - 2 * expected;
 
@@ -66,24 +63,49 @@ static struct spread lean_on(struct spread seen, double expected)
 	return seen;
 }
 
-struct stats_contrast stats_contrast(const struct stats_group *before,
-				     const struct stats_group *after, double risk, double allowance)
+/* The noise may hold the groups' own members, so these can widen it but add no freedom. */
+static struct stats_spread borrow(struct stats_spread noise, struct stats_spread seen, double share)
 {
-	struct spread seen = seen_spread((const struct stats_group *[]){ before, after });
+	double variance = noise.variance * share;
+	double pooled = (variance * noise.freedom + seen.variance * seen.freedom) /
+			(noise.freedom + seen.freedom);
+
+	return (struct stats_spread){ fmax(variance, pooled), noise.freedom };
+}
+
+struct stats_contrast stats_contrast(const struct stats_group *before,
+				     const struct stats_group *after, double risk,
+				     const struct stats_fallback *fallback)
+{
+	struct stats_spread seen = seen_spread((const struct stats_group *[]){ before, after });
 	struct stats_contrast contrast = { .difference = after->mean - before->mean };
+	double share = 1.0 / before->count + 1.0 / after->count; /* of a member's variance */
 	double known =
 		before->known_variance / before->count + after->known_variance / after->count;
-	double expected = known + before->assumed_variance / before->count +
-			  after->assumed_variance / after->count;
-	double alone, leaning;
+	double assumed =
+		before->assumed_variance / before->count + after->assumed_variance / after->count;
+	double leaning;
 
 	if (seen.freedom > ENOUGH_FREEDOM - 1e-9) {
-		contrast.margin = margin(seen, known, risk);
-		return contrast;
+		/* Members that agree to the last digit have shown no spread at all. */
+		contrast.margin = margin(seen, seen.variance ? 0 : known, risk);
+	} else if (fallback->noise.freedom >= 2) {
+		seen = borrow(fallback->noise, seen, share);
+		contrast.source = STATS_NOISE;
+		contrast.margin =
+			margin(seen, seen.variance ? 0 : known, risk) + fallback->noise_allowance;
+	} else {
+		contrast.margin = seen.freedom ? margin(seen, known + assumed, risk) : INFINITY;
 	}
-	alone = seen.freedom ? margin(seen, expected, risk) : INFINITY;
-	leaning = margin(lean_on(seen, expected), expected, risk) + allowance;
-	contrast.assumed = leaning <= alone;
-	contrast.margin = fmin(alone, leaning);
+	contrast.spread = (struct stats_spread){ seen.variance / share, seen.freedom };
+	if (seen.freedom > ENOUGH_FREEDOM - 1e-9)
+		return contrast;
+	leaning = margin(lean_on(seen, known + assumed), known + assumed, risk) +
+		  fallback->assumed_allowance;
+	if (leaning <= contrast.margin) {
+		contrast.margin = leaning;
+		contrast.source = STATS_ASSUMED;
+		contrast.spread.variance = fmax(assumed, seen.variance) / share;
+	}
 	return contrast;
 }

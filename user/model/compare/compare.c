@@ -2,6 +2,7 @@
 /* Hands each run to the comparison's parts, and puts their report together. */
 #include <fnmatch.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/nearest.h"
@@ -15,7 +16,7 @@
 struct boot {
 	const char *id;
 	size_t number;
-	bool seen[SIDES];
+	bool seen[SIDES_AND_NOISE];
 };
 
 void comparer_free(struct comparer *comparer)
@@ -25,9 +26,13 @@ void comparer_free(struct comparer *comparer)
 	tracks_free(&comparer->tracks);
 	parts_free(&comparer->parts);
 	roster_free(&comparer->boots, NULL);
-	for (size_t i = 0; i < ARRAY_SIZE(comparer->identities); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(comparer->identities); i++) {
 		roster_free(&comparer->identities[i], NULL);
+		free(comparer->sides[i].files.items);
+	}
 	trait_free(&comparer->label);
+	trait_free(&comparer->kernel);
+	trait_free(&comparer->cpu);
 }
 
 /* A copy of a file, or a link to it, is no second sample, and would narrow the interval. */
@@ -59,7 +64,10 @@ static int repeat_warnings(struct inquiry *inquiry, enum side side, const struct
 	return err;
 }
 
-/* A row that was not asked for still gets a track, so that a mistyped name can be put right. */
+/*
+ * A row that was not asked for still gets a track, so that a mistyped name can be put right. A
+ * floor keeps its figures too, for the rows that rest on it.
+ */
 static int add_rows(struct comparer *comparer, struct origin origin, const struct result *result)
 {
 	int err = 0;
@@ -70,16 +78,31 @@ static int add_rows(struct comparer *comparer, struct origin origin, const struc
 
 		if (!track)
 			return -ENOMEM;
-		if (inquiry_selects(&comparer->inquiry, row->id))
+		if (row->floor || inquiry_selects(&comparer->inquiry, row->id))
 			err = track_add(track, origin, row, result->run);
 	}
 	return err;
 }
 
-int comparer_add(struct comparer *comparer, enum side side, const struct result *result)
+static int check_noise(const struct comparer *comparer, const char *path,
+		       const struct result *result)
+{
+	if (trait_strays(&comparer->cpu))
+		return fail(EINVAL,
+			    "%s was measured on another CPU than the sides (%s); "
+			    "--noise needs unchanged runs of the same machine",
+			    path, result->machine.cpu);
+	if (result_is_emulated(result) && !comparer->inquiry.emulated)
+		return fail(EINVAL, "%s was measured under an emulator, so it is no use to --noise",
+			    path);
+	return 0;
+}
+
+int comparer_add(struct comparer *comparer, enum side side, const char *path,
+		 const struct result *result)
 {
 	struct inquiry *inquiry = &comparer->inquiry;
-	struct origin origin = { .side = side };
+	struct origin origin = { .side = side, .run = comparer->sides[side].runs };
 	struct boot *boot;
 	int err;
 
@@ -95,10 +118,17 @@ int comparer_add(struct comparer *comparer, enum side side, const struct result 
 	comparer->sides[side].runs++;
 	comparer->sides[side].boots += !boot->seen[side];
 	boot->seen[side] = true;
-	inquiry->emulated |= result_is_emulated(result);
-	err = trait_add_text(&comparer->label, side, result->label);
-	err = err ?: repeat_warnings(inquiry, side, result);
-	err = err ?: circumstances_add(&comparer->circumstances, inquiry, side, result);
+	err = list_add(comparer->sides[side].files, keep(path));
+	err = err ?: trait_add_text(&comparer->label, side, result->label);
+	err = err ?: trait_add_text(&comparer->kernel, side, result->machine.kernel);
+	err = err ?: trait_add_text(&comparer->cpu, side, result->machine.cpu);
+	if (side == NOISE) {
+		err = err ?: check_noise(comparer, path, result);
+	} else {
+		inquiry->emulated |= result_is_emulated(result);
+		err = err ?: repeat_warnings(inquiry, side, result);
+		err = err ?: circumstances_add(&comparer->circumstances, inquiry, side, result);
+	}
 	err = err ?: add_rows(comparer, origin, result);
 	return err ?: parts_add(&comparer->parts, inquiry, origin, result);
 }
@@ -122,13 +152,21 @@ static int check_pattern(const struct roster *tracks, const char *pattern)
 		    is_family ? pattern : nearest.best, is_family ? ".*" : "");
 }
 
-static struct side_record describe_side(const struct comparer *comparer, enum side side)
+static const char *agreed(const struct trait *trait, enum side side)
+{
+	return trait_mixed(trait, side) ? "" : trait_text(trait, side);
+}
+
+/* Hands over the list of files. */
+static struct side_record describe_side(struct comparer *comparer, enum side side)
 {
 	struct side_record record = comparer->sides[side];
 
+	comparer->sides[side] = (struct side_record){ 0 };
 	record.path = comparer->inquiry.options.paths[side];
-	record.label =
-		trait_mixed(&comparer->label, side) ? "" : trait_text(&comparer->label, side);
+	record.label = agreed(&comparer->label, side);
+	record.kernel = agreed(&comparer->kernel, side);
+	record.cpu = agreed(&comparer->cpu, side);
 	return record;
 }
 
@@ -141,12 +179,16 @@ int comparer_report(struct comparer *comparer, struct comparison *comparison)
 	*comparison = (struct comparison){
 		.before = describe_side(comparer, BEFORE),
 		.after = describe_side(comparer, AFTER),
+		.noise = describe_side(comparer, NOISE),
+		.risk = options->criteria.risk,
 		.threshold = options->criteria.threshold,
 		.allowances = { .run = RUN_SPREAD, .boot = options->criteria.boot_allowance },
 		.emulated = inquiry->emulated,
 	};
-	for (size_t i = 0; !err && i < options->pattern_count; i++)
+	for (size_t i = 0; !err && i < options->pattern_count; i++) {
 		err = check_pattern(&comparer->tracks, options->patterns[i]);
+		err = err ?: list_add(comparison->only, options->patterns[i]);
+	}
 	err = err ?: circumstances_report(&comparer->circumstances, inquiry, comparison);
 	err = err ?: rows_report(&comparer->tracks, inquiry, comparison);
 	err = err ?: parts_report(&comparer->parts, &comparer->tracks, inquiry, comparison);

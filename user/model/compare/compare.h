@@ -11,12 +11,14 @@ struct comparer {
 	struct inquiry inquiry;
 	struct circumstances circumstances;
 	struct roster tracks, parts, boots;
-	struct roster identities[SIDES]; /* of the runs that were added */
-	struct side_record sides[SIDES];
-	struct trait label;
+	struct roster identities[SIDES_AND_NOISE]; /* of the runs that were added */
+	struct side_record sides[SIDES_AND_NOISE];
+	struct trait label, kernel, cpu;
 };
 
-int comparer_add(struct comparer *comparer, enum side side, const struct result *result);
+/* Add the noise last. It fails for noise from another kind of CPU. */
+int comparer_add(struct comparer *comparer, enum side side, const char *path,
+		 const struct result *result);
 /* Fails if a pattern matched no row. Free the comparison with codec_free(), even then. */
 int comparer_report(struct comparer *comparer, struct comparison *comparison);
 void comparer_free(struct comparer *comparer);

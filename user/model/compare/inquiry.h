@@ -3,11 +3,11 @@
 #ifndef SPECTOLL_MODEL_COMPARE_INQUIRY_H
 #define SPECTOLL_MODEL_COMPARE_INQUIRY_H
 
+#include "model/compare/judge.h"
 #include "model/compare/roster.h"
-#include "model/compare/series.h"
 
 struct compare_options {
-	const char *paths[SIDES];
+	const char *paths[SIDES_AND_NOISE]; /* the last may be NULL */
 	struct criteria criteria;
 	const char *const *patterns; /* none means every row */
 	size_t pattern_count;

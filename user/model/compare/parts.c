@@ -21,7 +21,8 @@ struct part {
 	const char *event, *arm, *part;
 	struct part *total;
 	struct series time;
-	unsigned int pricings[SIDES]; /* every one that was seen; none unless it is a line */
+	unsigned int
+		pricings[SIDES_AND_NOISE]; /* every one that was seen; none unless it is a line */
 	const char *id; /* of a total: its benchmark */
 	bool has_unlike_line; /* of a total */
 };
@@ -87,6 +88,7 @@ static struct run_sample sample_of(const struct row *row, double value)
 {
 	return (struct run_sample){ .value = value,
 				    .scale = fabs(value),
+				    .spread = row ? row->spread : 0,
 				    .error = row ? sample_error(row->time) : 0,
 				    .disturbed = row && row->status == ROW_DISTURBED };
 }
@@ -260,6 +262,7 @@ int parts_report(const struct roster *parts, const struct roster *tracks, struct
 
 		if (err || !is_listed(part))
 			continue;
+		series_sift(&part->time);
 		found.shift = series_judge(&part->time, &criteria).shift;
 		found.reason = find_obstacle(part, tracks, inquiry);
 		if (found.reason.code)

@@ -1,19 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <math.h>
+#include <stdlib.h>
 
 #include "model/compare/rows.h"
 #include "model/compare/track.h"
 
 /* A row that both sides skipped is no part of the comparison. One that failed is. */
-static bool is_listed(const struct track *track)
+static bool is_listed(const struct inquiry *inquiry, const struct track *track)
 {
-	return series_count(&track->time, BEFORE) || series_count(&track->time, AFTER) ||
-	       track->failed || trait_varies(&track->traits[TRAIT_STATUS]);
+	return inquiry_selects(inquiry, track->id) &&
+	       (series_count(&track->time, BEFORE) || series_count(&track->time, AFTER) ||
+		track->failed || trait_varies(&track->traits[TRAIT_STATUS]));
+}
+
+/* A floor declares a wide spread because it does move, so that spread is no excuse here. */
+static bool has_moved(struct track *floor, struct criteria criteria)
+{
+	struct series *series = track_sift(floor);
+	struct series plain = { 0 };
+	bool moved;
+	int err = 0;
+
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		list_for_each(sample, series->samples[side]) {
+			struct run_sample copy = *sample;
+
+			copy.spread = RUN_SPREAD;
+			err = err ?: series_add(&plain, copy);
+		}
+	}
+	criteria.table_size = 1;
+	criteria.risk = DEFAULT_RISK;
+	moved = err || verdict_is_change(series_judge(&plain, &criteria).shift.verdict);
+	series_free(&plain);
+	return moved;
 }
 
 /* Why the change, though it can be shown, decides nothing; or no reason. */
-static struct reason find_obstacle(const struct inquiry *inquiry, const struct track *track)
+static struct reason find_obstacle(const struct inquiry *inquiry, const struct roster *tracks,
+				   const struct track *track)
 {
+	struct track *control = tracks_find(tracks, track->control ?: "", track->arm);
+
 	if (inquiry_is_void(inquiry))
 		return (struct reason){ REASON_EMULATED, "emulated" };
 	for (enum side side = BEFORE; side < SIDES; side++) {
@@ -23,24 +51,18 @@ static struct reason find_obstacle(const struct inquiry *inquiry, const struct t
 			return reason_of(REASON_RATE_LIMITED, "rate-limited in %s",
 					 side_names[side]);
 	}
+	if (track->floor)
+		return (struct reason){ REASON_FLOOR, "it times only the method's own floor" };
+	if (control && control->floor && has_moved(control, inquiry->options.criteria))
+		return reason_of(REASON_FLOOR_MOVED, "its floor, %s, moved", control->id);
+	if (trait_differs(&track->traits[TRAIT_ROUND_TRIP]))
+		return (struct reason){ REASON_CORES_MOVED,
+					"its two CPUs were further apart in some runs" };
 	return (struct reason){ 0 };
 }
 
-/* Cycles stand for a side only if every run that counts has them. */
-static bool has_cycles(const struct track *track)
-{
-	for (enum side side = BEFORE; side < SIDES; side++) {
-		if (!series_count(&track->cycles, side) ||
-		    series_quiet_count(&track->cycles, side) !=
-			    series_quiet_count(&track->time, side))
-			return false;
-	}
-	return true;
-}
-
 struct assessment {
-	struct judgement main, ns; /* the second only when the first is in cycles */
-	bool in_cycles;
+	struct judgement main, ns; /* the same, unless the first is in cycles */
 	double clock_shift;
 	struct reason reason;
 };
@@ -51,6 +73,7 @@ static void withhold(struct assessment *assessment, struct reason reason)
 	assessment->main.shift.verdict = assessment->ns.shift.verdict = VERDICT_INCONCLUSIVE;
 	assessment->main.cleared = false;
 	assessment->main.detectable = NAN;
+	assessment->main.advice.count = 0;
 }
 
 static void assess_cycles(struct track *track, const struct criteria *criteria,
@@ -58,8 +81,7 @@ static void assess_cycles(struct track *track, const struct criteria *criteria,
 {
 	struct judgement cycles = series_judge(&track->cycles, criteria);
 
-	out->in_cycles = !track->by_wall_clock;
-	if (out->in_cycles)
+	if (track->main == &track->cycles)
 		out->main = cycles;
 	out->clock_shift = track_clock_shift(track);
 	if (!out->clock_shift)
@@ -72,33 +94,40 @@ static void assess_cycles(struct track *track, const struct criteria *criteria,
 				100 * out->clock_shift, verdict_names[cycles.shift.verdict],
 				verdict_names[out->ns.shift.verdict]);
 	out->main.shift.verdict = VERDICT_INCONCLUSIVE;
+	out->main.advice.count = 0;
 }
 
-static struct assessment assess(struct track *track, const struct inquiry *inquiry,
-				struct criteria criteria)
+static struct reason too_wide(double detectable)
 {
-	struct reason reason = track_mismatch(track);
+	if (isnan(detectable))
+		return (struct reason){ REASON_BELOW_RESOLUTION, "below resolution" };
+	if (detectable >= 1)
+		return (struct reason){ REASON_TOO_WIDE,
+					"too noisy: even a doubling would not show" };
+	return reason_of(REASON_TOO_WIDE, "too noisy: only a change over %.2g%% would show",
+			 fmin(99, 100 * detectable));
+}
+
+static struct assessment assess(struct track *track, struct criteria criteria,
+				struct reason obstacle)
+{
+	struct reason mismatch = track_mismatch(track);
+	bool is_unlike = mismatch.code == REASON_UNLIKE && series_count(&track->time, AFTER);
 	struct assessment out = { 0 };
 
 	criteria.higher_is_better = track->higher_is_better;
-	out.main = out.ns =
-		series_judge(reason.code == REASON_UNLIKE && series_count(&track->time, AFTER) ?
-				     &(struct series){ 0 } :
-				     &track->time,
-			     &criteria);
-	if (!reason.code && has_cycles(track))
+	track_sift(track);
+	for (enum side side = BEFORE; is_unlike && side < SIDES; side++) {
+		list_for_each(sample, track->time.samples[side])
+			sample->left_out = true;
+	}
+	out.main = out.ns = series_judge(&track->time, &criteria);
+	if (!mismatch.code && track_has_cycles(track))
 		assess_cycles(track, &criteria, &out);
-	if (!reason.code)
-		reason = find_obstacle(inquiry, track);
-	if (reason.code)
-		withhold(&out, reason);
-	if (out.main.shift.verdict != VERDICT_INCONCLUSIVE || out.reason.code)
-		return out;
-	if (isnan(out.main.detectable))
-		out.reason = (struct reason){ REASON_BELOW_RESOLUTION, "below resolution" };
-	else
-		out.reason = reason_of(REASON_TOO_WIDE, "could see %.3g%% or more",
-				       ceil(1000 * out.main.detectable - 1e-6) / 10);
+	if (mismatch.code || obstacle.code)
+		withhold(&out, mismatch.code ? mismatch : obstacle);
+	if (out.main.shift.verdict == VERDICT_INCONCLUSIVE && !out.reason.code)
+		out.reason = too_wide(out.main.detectable);
 	return out;
 }
 
@@ -120,17 +149,38 @@ static int describe_counters(struct track *track, struct row_comparison *row)
 	return 0;
 }
 
+static int ascending(const void *left, const void *right)
+{
+	size_t a = *(const size_t *)left, b = *(const size_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+static int describe_runs(const struct track *track, struct row_comparison *row)
+{
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		list_for_each(sample, track->main->samples[side]) {
+			if (!sample->left_out && list_add(row->runs[side], sample->origin.run))
+				return -ENOMEM;
+		}
+		if (row->runs[side].count)
+			qsort(row->runs[side].items, row->runs[side].count, sizeof(size_t),
+			      ascending);
+	}
+	return 0;
+}
+
 static int describe(struct track *track, const struct assessment *assessment,
 		    struct row_comparison *row)
 {
 	const struct judgement *judgement = &assessment->main;
+	bool in_cycles = track->main == &track->cycles;
 	enum side known = series_count(&track->time, BEFORE) ? BEFORE : AFTER;
 
 	*row = (struct row_comparison){
 		.id = track->id,
 		.arm = track->arm,
-		.unit = assessment->in_cycles ? "cycles" :
-						trait_text(&track->traits[TRAIT_UNIT], known),
+		.unit = in_cycles ? "cycles" : trait_text(&track->traits[TRAIT_UNIT], known),
 		.higher_is_better = track->higher_is_better,
 		.shift = judgement->shift,
 		.reason = assessment->reason,
@@ -138,15 +188,19 @@ static int describe(struct track *track, const struct assessment *assessment,
 		.cleared = judgement->cleared,
 		.by_boot = judgement->by_boot,
 		.counts = { judgement->count[BEFORE], judgement->count[AFTER] },
+		.spread = judgement->spread,
+		.spread_source = judgement->spread_source,
+		.advice = judgement->advice,
+		.floor = track->floor,
 		.clock_change = assessment->clock_shift ?: NAN,
 	};
-	if (assessment->in_cycles) {
+	if (in_cycles) {
 		row->ns = codec_new(&shift_shape);
 		if (!row->ns)
 			return -ENOMEM;
 		*row->ns = assessment->ns.shift;
 	}
-	return describe_counters(track, row);
+	return describe_runs(track, row) ?: describe_counters(track, row);
 }
 
 static int add_notes(struct inquiry *inquiry, const struct track *track,
@@ -156,13 +210,15 @@ static int add_notes(struct inquiry *inquiry, const struct track *track,
 	double boot_allowance = inquiry->options.criteria.boot_allowance;
 	int err = 0;
 
-	if (assessment->main.run_allowance)
+	if (assessment->main.spread_source == SPREAD_DEFAULT && !isnan(assessment->main.detectable))
 		err = inquiry_note(
-			inquiry,
-			"Too few runs to show their own spread, so the intervals allow "
-			"for %g%% between runs (a standard deviation, measured by "
-			"'make bench'). To narrow them, compare folders of five runs a side.",
-			100 * RUN_SPREAD);
+			inquiry, "%s",
+			inquiry->options.paths[NOISE] ?
+				"Where --noise has too few quiet runs of a row, its benchmark's "
+				"cautious default spread stands in. Five runs are enough." :
+				"With so few runs, the intervals use each benchmark's cautious "
+				"default spread. To use this machine's own, compare three runs a "
+				"side or more, or give unchanged runs to --noise.");
 	if (!err && assessment->main.boot_allowance && boot_allowance)
 		err = inquiry_note(inquiry,
 				   "Too few boots to show what a reboot alone changes, so the "
@@ -174,13 +230,13 @@ static int add_notes(struct inquiry *inquiry, const struct track *track,
 			inquiry, "The core clock differs, so a verdict must hold in cycles and in "
 				 "ns. A fixed frequency avoids this.");
 	if (!err && trait_differs(operation))
-		err = inquiry_note(inquiry, "%s measures '%s' in BEFORE but '%s' in AFTER.",
+		err = inquiry_note(inquiry, "The row %s measures '%s' in BEFORE but '%s' in AFTER.",
 				   track->id, trait_text(operation, BEFORE),
 				   trait_text(operation, AFTER));
 	for (enum side side = BEFORE; !err && side < SIDES; side++) {
 		size_t quiet = series_quiet_count(&track->time, side);
 
-		if (assessment->main.imprecise[side])
+		if (track->main->imprecise[side])
 			err = inquiry_note(inquiry,
 					   "Rows of %s whose own intervals were far "
 					   "wider than in its other runs were left out.",
@@ -199,8 +255,9 @@ int rows_report(const struct roster *tracks, struct inquiry *inquiry, struct com
 	int err = 0;
 
 	roster_for_each(track, *tracks)
-		comparison->table_size +=
-			!track_mismatch(track).code && !find_obstacle(inquiry, track).code;
+		comparison->table_size += is_listed(inquiry, track) &&
+					  !track_mismatch(track).code &&
+					  !find_obstacle(inquiry, tracks, track).code;
 	criteria.table_size = comparison->table_size;
 	if (inquiry_is_void(inquiry))
 		err = inquiry_note(inquiry, "Emulated times decide nothing; "
@@ -209,9 +266,9 @@ int rows_report(const struct roster *tracks, struct inquiry *inquiry, struct com
 		struct assessment assessment;
 		struct row_comparison *row;
 
-		if (err || !is_listed(track))
+		if (err || !is_listed(inquiry, track))
 			continue;
-		assessment = assess(track, inquiry, criteria);
+		assessment = assess(track, criteria, find_obstacle(inquiry, tracks, track));
 		row = list_push(comparison->comparisons);
 		err = row ? describe(track, &assessment, row) : -ENOMEM;
 		err = err ?: add_notes(inquiry, track, &assessment);
@@ -232,7 +289,8 @@ int compare_two_rows(const struct row *before, const struct row *after,
 		err = track_add(track, (struct origin){ .side = side, .boot = FIRST_BOOT },
 				side == BEFORE ? before : after, NULL);
 	if (!err) {
-		assessment = assess(track, &(struct inquiry){ 0 }, *criteria);
+		assessment = assess(track, *criteria,
+				    find_obstacle(&(struct inquiry){ 0 }, &tracks, track));
 		err = describe(track, &assessment, answer);
 	}
 	tracks_free(&tracks);

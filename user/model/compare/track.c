@@ -7,8 +7,10 @@
 
 /* A shift of the core clock that is smaller than this cannot turn a verdict round. */
 #define CLOCK_TOLERANCE 0.01
+/* A round trip between two cores takes four times as long once they share no cache. */
+#define ROUND_TRIP_TOLERANCE 0.5
 
-static const char *const trait_names[TRAIT_STATUS] = {
+static const char *const trait_names[TRAIT_OPERATION + 1] = {
 	"unit", "direction", "metric", "message size", "core type", "placement", "operation",
 };
 
@@ -36,6 +38,7 @@ struct track *tracks_get(struct roster *tracks, const char *id, const char *arm)
 	if (track && !track->id) {
 		track->id = keep(id);
 		track->arm = keep(arm);
+		track->traits[TRAIT_ROUND_TRIP].tolerance = ROUND_TRIP_TOLERANCE;
 	}
 	return track;
 }
@@ -76,7 +79,9 @@ static int add_estimate(struct series *series, struct run_sample sample, struct 
 
 static int add_samples(struct track *track, struct origin origin, const struct row *row)
 {
-	struct run_sample sample = { .origin = origin, .disturbed = row->status == ROW_DISTURBED };
+	struct run_sample sample = { .origin = origin,
+				     .spread = row->spread,
+				     .disturbed = row->status == ROW_DISTURBED };
 	double ratio = row->cycles.value / row->time.value;
 	int err;
 
@@ -124,12 +129,14 @@ static int add_traits(struct track *track, enum side side, const struct row *row
 		[TRAIT_CORE_TYPE] = scalar_of_text(run ? run->core_type : NULL),
 		[TRAIT_PLACEMENT] = scalar_of_text(row->placement),
 		[TRAIT_OPERATION] = scalar_of_text(row->per),
+		[TRAIT_ROUND_TRIP] = scalar_of_whole(round(row->round_trip_ns)),
 	};
 	int err = 0;
 
 	if (!series_count(&track->time, BEFORE) && !series_count(&track->time, AFTER))
 		track->higher_is_better = row->higher_is_better;
-	track->by_wall_clock |= !row->follows_core_clock;
+	track->by_wall_clock |= side != NOISE && !row->follows_core_clock;
+	track->control = track->control ?: row->control;
 	track->rate_limited[side] |= row->app && row->app->rate_limited;
 	for (size_t i = 0; !err && i < ARRAY_SIZE(values); i++)
 		err = trait_add(&track->traits[i], side, values[i]);
@@ -142,13 +149,45 @@ int track_add(struct track *track, struct origin origin, const struct row *row,
 	enum side side = origin.side;
 	int err;
 
+	track->floor |= row->floor;
 	if (row_has_value(row)) {
 		err = add_traits(track, side, row, run) ?: add_samples(track, origin, row);
-		return err ?: add_counters(track, side, row);
+		return err || side == NOISE ? err : add_counters(track, side, row);
 	}
+	if (side == NOISE)
+		return 0;
 	track->failed |= row->status == ROW_FAILED;
 	err = trait_add_text(&track->traits[TRAIT_STATUS], side, row_status_name(row->status));
 	return err ?: trait_add_text(&track->traits[TRAIT_REASON], side, row->reason.text);
+}
+
+bool track_has_cycles(const struct track *track)
+{
+	for (enum side side = BEFORE; side < SIDES; side++) {
+		if (!series_count(&track->cycles, side) ||
+		    series_quiet_count(&track->cycles, side) !=
+			    series_quiet_count(&track->time, side))
+			return false;
+	}
+	return true;
+}
+
+struct series *track_sift(struct track *track)
+{
+	bool in_cycles =
+		!track->by_wall_clock && track_has_cycles(track) && !track_mismatch(track).code;
+
+	if (track->main)
+		return track->main;
+	/* Noise of another thing says nothing of this one. */
+	for (enum row_trait trait = TRAIT_UNIT; trait <= TRAIT_OPERATION; trait++) {
+		if (trait_strays(&track->traits[trait]))
+			track->time.samples[NOISE].count = track->cycles.samples[NOISE].count = 0;
+	}
+	track->main = in_cycles ? &track->cycles : &track->time;
+	series_sift(track->main);
+	series_follow(in_cycles ? &track->time : &track->cycles, track->main);
+	return track->main;
 }
 
 struct reason track_mismatch(const struct track *track)
@@ -180,18 +219,22 @@ struct reason track_mismatch(const struct track *track)
 
 double track_clock_shift(const struct track *track)
 {
-	double mean[SIDES], variance = 0, shift;
+	double mean[SIDES_AND_NOISE], squares = 0, freedom = 0, share = 0, scatter = 0, shift;
 
-	for (enum side side = BEFORE; side < SIDES; side++) {
-		double count = series_count(&track->clock, side), sum = 0, squares = 0;
+	for (enum side side = BEFORE; side < SIDES_AND_NOISE; side++) {
+		double count = series_count(&track->clock, side), sum = 0;
 
 		list_for_each(sample, track->clock.samples[side])
 			sum += log(sample->value);
 		mean[side] = count ? sum / count : NAN;
 		list_for_each(sample, track->clock.samples[side])
 			squares += pow(log(sample->value) - mean[side], 2);
-		variance += count > 1 ? squares / (count - 1) / count : 0;
+		freedom += fmax(count - 1, 0);
+		share += count && side != NOISE ? 1 / count : 0;
 	}
+	if (freedom)
+		scatter =
+			stats_t_quantile(0.975, fmax(freedom, 4)) * sqrt(share * squares / freedom);
 	shift = mean[AFTER] - mean[BEFORE];
-	return fabs(shift) > fmax(CLOCK_TOLERANCE, 2 * sqrt(variance)) ? expm1(shift) : 0;
+	return fabs(shift) > fmax(CLOCK_TOLERANCE, scatter) ? expm1(shift) : 0;
 }

@@ -18,6 +18,7 @@ enum row_trait {
 	TRAIT_CORE_TYPE,
 	TRAIT_PLACEMENT,
 	TRAIT_OPERATION,
+	TRAIT_ROUND_TRIP, /* of a cache line between the row's two cores */
 	/* Of the runs that gave no figure. */
 	TRAIT_STATUS,
 	TRAIT_REASON,
@@ -32,12 +33,14 @@ struct counter_sums {
 struct track {
 	const char *name;
 	const char *id, *arm;
+	const char *control; /* the id of another row, or NULL */
 	struct series time, cycles;
+	struct series *main; /* one of those two, once they are sifted */
 	struct series clock; /* in GHz */
 	struct trait traits[TRAITS];
-	bool higher_is_better;
+	bool higher_is_better, floor;
 	bool by_wall_clock, failed; /* in some run */
-	bool rate_limited[SIDES];
+	bool rate_limited[SIDES_AND_NOISE];
 	struct roster counters;
 };
 
@@ -49,6 +52,12 @@ void tracks_free(struct roster *tracks);
 /* `run` may be NULL. */
 int track_add(struct track *track, struct origin origin, const struct row *row,
 	      const struct run_record *run);
+
+/* After the last run: chooses the runs that count, and gives the series that the verdict rests on.
+ */
+struct series *track_sift(struct track *track);
+/* Whether the cycles can stand for both sides: every run that counts has them. */
+bool track_has_cycles(const struct track *track);
 
 /* Why the two sides' figures cannot even be set beside each other; or no reason. */
 struct reason track_mismatch(const struct track *track);

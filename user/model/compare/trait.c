@@ -48,8 +48,8 @@ int trait_add_text(struct trait *trait, enum side side, const char *text)
 
 void trait_free(struct trait *trait)
 {
-	free(trait->values[BEFORE].items);
-	free(trait->values[AFTER].items);
+	for (enum side side = BEFORE; side < SIDES_AND_NOISE; side++)
+		free(trait->values[side].items);
 }
 
 const char *trait_text(const struct trait *trait, enum side side)
@@ -80,6 +80,15 @@ bool trait_differs(const struct trait *trait)
 			if (trait->values[!side].count && !holds(trait, !side, value))
 				return true;
 		}
+	}
+	return false;
+}
+
+bool trait_strays(const struct trait *trait)
+{
+	list_for_each(value, trait->values[NOISE]) {
+		if (!holds(trait, BEFORE, value) && !holds(trait, AFTER, value))
+			return trait->values[BEFORE].count || trait->values[AFTER].count;
 	}
 	return false;
 }

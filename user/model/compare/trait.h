@@ -7,7 +7,7 @@
 #include "result/leaves.h"
 
 struct trait {
-	LIST(struct scalar) values[SIDES];
+	LIST(struct scalar) values[SIDES_AND_NOISE];
 	double tolerance; /* numbers within this fraction of each other count as one */
 };
 
@@ -24,6 +24,8 @@ struct scalar trait_value(const struct trait *trait, enum side side);
 bool trait_mixed(const struct trait *trait, enum side side);
 /* Whether both sides know it, and disagree. */
 bool trait_differs(const struct trait *trait);
+/* Whether the noise took a value that neither side did, though one of them knows it. */
+bool trait_strays(const struct trait *trait);
 /* Whether any two runs disagree. */
 bool trait_varies(const struct trait *trait);
 
