@@ -52,10 +52,18 @@ static int dispatch(const struct command *command, int argc, char **argv)
 	return EXIT_FINE;
 }
 
+static volatile sig_atomic_t pipe_closed;
+
 /* A handler, since SIG_IGN would pass on to the commands that we run. */
 static void carry_on(int number)
 {
-	(void)number;
+	pipe_closed |= number == SIGPIPE;
+}
+
+static void die_of(int number)
+{
+	signal(number, SIG_DFL);
+	raise(number);
 }
 
 /* Otherwise a file or a socket would take the number, and get our messages. */
@@ -81,19 +89,23 @@ int main(int argc, char **argv)
 	signal(SIGCHLD, SIG_DFL);
 	/* Passing a limit on file size should be an error like a full disk, not sudden death. */
 	signal(SIGXFSZ, carry_on);
+	/* A reader that has left must not cost the result, or leave the system changed. */
+	if (signal(SIGPIPE, carry_on) == SIG_IGN)
+		signal(SIGPIPE, SIG_IGN);
 	command = command_find(argv[1]);
 	code = dispatch(command, argc - 1, argv + 1);
-	if ((fflush(stdout) || ferror(stdout)) && code >= 0)
+	if ((fflush(stdout) || ferror(stdout)) && code >= 0) {
+		if (pipe_closed)
+			die_of(interrupted() ?: SIGPIPE);
 		code = fail_errno("cannot write to standard output");
+	}
 	if (code < 0) {
 		fprintf(stderr, "spectoll: %s\n", failure());
 		code = command && command->error_code ? command->error_code(argc - 1, argv + 1) :
 							EXIT_ERROR;
 	}
 	/* A shell stops its loop only if the child died of the signal. */
-	if (interrupted()) {
-		signal(interrupted(), SIG_DFL);
-		raise(interrupted());
-	}
+	if (interrupted())
+		die_of(interrupted());
 	return code;
 }

@@ -116,6 +116,32 @@ def test_what_cannot_be_restored_stays_in_the_journal(spectoll_asan, root):
     assert "/sys/gone 1" in root.read(JOURNAL)
 
 
+@pytest.mark.parametrize("path", ["/etc/precious", f"/{CPU}/cpu1/../../../../../etc/online"])
+def test_restore_writes_only_to_known_knobs(spectoll, root, path):
+    root.write(path[1:], "kept")
+    root.write(JOURNAL, f"{root.read('proc/sys/kernel/random/boot_id')}\n{path} 1")
+    assert "no knob" in spectoll.refuses("restore", env=root.env)
+    assert root.read(path[1:]) == "kept"
+
+
+@pytest.mark.parametrize("place", [JOURNAL, "run/spectoll"])
+@pytest.mark.parametrize("change", [["chmod", "o+w"], ["chown", "12345"]])
+def test_restore_trusts_no_journal_that_others_can_write(spectoll, root, place, change):
+    if change[0] == "chown" and os.geteuid():
+        pytest.skip("giving a file away needs root")
+    root.write(JOURNAL, f"{root.read('proc/sys/kernel/random/boot_id')}\n/{CPU}/smt/control off")
+    subprocess.run([*change, root.path / place], check=True)
+    assert "not trusted" in spectoll.refuses("restore", env=root.env)
+    assert root.read(f"{CPU}/smt/control") == "on"
+
+
+def test_the_journal_is_private_whatever_the_umask(spectoll, root):
+    words = ["--rounds=1", *NOSMT[1:], "--metric=lower:([0-9]+)"]
+    look = ["sh", "-c", f"stat -c %a {root.path / JOURNAL} 2>/dev/null || echo 0"]
+    result = spectoll.json("app", *words, *look, env=root.env, umask=0, code=4)
+    assert rows(result, "nosmt")["app"]["value"] == 600
+
+
 def test_a_change_of_clock_source_spoils_the_run(spectoll, root):
     arguments = (*NOSMT, "--rounds", 6, "--batches", 500, "--format", "csv")
     with started(spectoll, *arguments, env=root.env, stderr=subprocess.PIPE) as run:

@@ -102,6 +102,26 @@ def test_nothing_stays_attached_or_running(spectoll, costs, stop):
         assert ("Profile of cat" in watcher.stdout.read()) == (stop != signal.SIGKILL)
 
 
+@pytest.mark.parametrize(
+    ("target", "cut_short"),
+    [
+        (["sh", "-c", "echo >&2; exec sleep 60"], True),
+        (["--pid", os.getpid(), "--duration=60"], True),
+        (["--pid", os.getpid()], False),
+    ],
+    ids=["command", "duration", "open-ended"],
+)
+def test_a_profile_that_ctrl_c_cuts_short_says_so(spectoll, costs, tmp_path, target, cut_short):
+    saved = tmp_path / "profile.json"
+    words = [spectoll.path, "profile", "-o", saved, "--costs", costs, *target]
+    with running(*words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as watcher:
+        watcher.stderr.readline()
+        watcher.send_signal(signal.SIGINT)
+        watcher.communicate(timeout=60)
+    assert json.loads(saved.read_text())["profile"].get("interrupted", False) == cut_short
+    assert ("INTERRUPTED" in spectoll("show", saved).stdout) == cut_short
+
+
 def test_ctrl_z_takes_the_tracer_off_the_system_calls(spectoll, costs):
     script = f"echo >&2; read x; exec {LOAD} steady 5000000"
     words = [spectoll.path, "profile", "--json", "--costs", costs, "sh", "-c", script]

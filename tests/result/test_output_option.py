@@ -1,9 +1,16 @@
 """Commands whose answer is no result file take --json and -o as the others do."""
 
 import json
+import os
+import signal
+import subprocess
+import sys
 
 import pytest
-from result_files import FIXTURE
+from result_files import FIXTURE, result
+
+from harness import ROOT
+from spectoll_lab import cli
 
 COMMANDS = {
     "compare": ["compare", FIXTURE, FIXTURE],
@@ -32,3 +39,57 @@ def test_the_text_is_still_printed(spectoll, tmp_path, command):
 def test_a_path_that_cannot_be_written_is_refused(spectoll, tmp_path, command):
     assert "nowhere" in spectoll.refuses(*command, "-o", tmp_path / "nowhere/answer.json")
     assert "needs a file's name" in spectoll.refuses(*command, "-o", "-")
+
+
+NOTHING_MEASURED = {
+    "no command": (["app", "--", "no-such-command"], 2),
+    "interrupted": (["app", "--", "sh", "-c", "kill -INT $TOP; sleep 60"], -signal.SIGINT),
+    "all skipped": (["run", "kernel.ibpb"], 4),
+}
+
+
+@pytest.mark.parametrize(("words", "code"), NOTHING_MEASURED.values(), ids=NOTHING_MEASURED)
+def test_a_result_without_figures_replaces_no_file(spectoll, tmp_path, words, code):
+    saved = tmp_path / "before.json"
+    options = {"code": code, "env": {"SPECTOLL_ROOT": tmp_path}}
+    options["prefix"] = ["sh", "-c", 'TOP=$$ exec "$@"', "sh"]
+    spectoll(words[0], "-o", saved, *words[1:], **options)
+    assert json.loads(saved.read_text())["results"]
+    saved.write_text("good")
+    assert "is left as it was" in spectoll(words[0], "-o", saved, *words[1:], **options).stderr
+    assert saved.read_text() == "good"
+
+
+def with_no_reader(*command):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        return subprocess.run(command, stdout=pipe, stderr=pipe, check=False).returncode
+
+
+def test_a_warning_that_nobody_reads_does_not_cost_the_result(spectoll, tmp_path):
+    saved = tmp_path / "p.json"
+    words = ["app", "--rounds=6", "-o", saved, "--teardown", "false", "--", "true"]
+    assert with_no_reader(spectoll.path, *words) == -signal.SIGPIPE
+    assert len(json.loads(saved.read_text())["results"][0]["rounds"]) == 6
+
+
+def test_nor_does_it_cost_a_report(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tools"))
+    (tmp_path / "result.json").write_text(json.dumps(result()))
+    (tmp_path / "other.json").write_text("{}")
+    with_no_reader(
+        sys.executable, "-m", "spectoll_lab", "report", tmp_path, "-o", tmp_path / "page"
+    )
+    assert "</html>" in (tmp_path / "page").read_text()
+
+
+def test_a_report_checks_its_output_before_it_reads_anything(tmp_path, capsys):
+    assert cli.main(["report", str(tmp_path / "absent.json"), "-o", str(tmp_path)]) == 2
+    assert "it is a directory" in capsys.readouterr().err
+
+
+def test_the_command_still_dies_of_a_closed_pipe(spectoll):
+    script = "grep SigIgn /proc/self/status; exit 1"
+    row = spectoll.json("app", "--rounds=1", "sh", "-c", script, code=2)["results"][0]
+    assert not int(row["app"]["output_tail"].split()[1], 16) & 1 << signal.SIGPIPE - 1

@@ -16,10 +16,13 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout
 from types import FrameType
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import spectoll_lab
 from spectoll_lab.errors import EXIT_ERROR, LabError
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -62,11 +65,26 @@ def _fail(message: str) -> int:
     return EXIT_ERROR
 
 
+class _Messages(io.FileIO):
+    """Standard error, where a reader that has left must not cost the work that is being done."""
+
+    def write(self, data: "ReadableBuffer") -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return memoryview(data).nbytes
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one sub-command and return its exit code."""
     words = sys.argv[1:] if argv is None else list(argv)
     args = _build_parser(words[0] if words else None).parse_args(words)
     if argv is None:
+        if sys.stderr and sys.stderr is sys.__stderr__:
+            raw = io.BufferedWriter(_Messages(sys.stderr.fileno(), "w", closefd=False))
+            sys.stderr = io.TextIOWrapper(
+                raw, sys.stderr.encoding, "backslashreplace", line_buffering=True
+            )
         for number in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
                 signal.signal(number, _exit_on_signal)
@@ -82,6 +100,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         return _fail(place + (error.strerror or str(error)))
+    except MemoryError:
+        return _fail("out of memory")
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return code

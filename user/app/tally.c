@@ -57,6 +57,12 @@ static double median_of(const struct tally *tally, enum quantity quantity)
 										   estimate.value;
 }
 
+/* Whole nanoseconds survive a save and a load exactly, and so print the same afterwards. */
+static double median_seconds(const struct tally *tally, enum quantity quantity)
+{
+	return round(1e9 * median_of(tally, quantity)) / 1e9;
+}
+
 static int describe(const struct tally *tally, const struct app_request *request, struct row *row)
 {
 	struct app_record *app = row->app = codec_new(&app_record_shape);
@@ -75,9 +81,9 @@ static int describe(const struct tally *tally, const struct app_request *request
 	app->timeout_seconds = request->timeout_seconds;
 	app->threshold = request->threshold;
 	app->rate_limited = tally->rate_limited;
-	app->wall_seconds = median_of(tally, QUANTITY_WALL);
-	app->client_cpu_seconds = median_of(tally, QUANTITY_CLIENT);
-	app->server_cpu_seconds = median_of(tally, QUANTITY_SERVER);
+	app->wall_seconds = median_seconds(tally, QUANTITY_WALL);
+	app->client_cpu_seconds = median_seconds(tally, QUANTITY_CLIENT);
+	app->server_cpu_seconds = median_seconds(tally, QUANTITY_SERVER);
 	app->client_cpu_ns_per_op = median_of(tally, QUANTITY_CLIENT_PER_OP);
 	app->server_cpu_ns_per_op = median_of(tally, QUANTITY_SERVER_PER_OP);
 	app->output_tail = *tally->mishap.tail ? keep(tally->mishap.tail) : NULL;

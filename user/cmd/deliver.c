@@ -28,7 +28,7 @@ int deliver(const struct delivery *delivery, const struct result *result)
 	char save_failure[1024];
 	int save_err, print_err;
 
-	/* The file comes first, because a closed pipe on stdout ends the process. */
+	/* The file comes first, because printing can block. */
 	save_err = delivery->path ? result_save(result, delivery->path) : 0;
 	snprintf(save_failure, sizeof(save_failure), "%s", failure());
 	print_err = format ? format->print(result, stdout) : -EINVAL;

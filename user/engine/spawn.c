@@ -41,6 +41,7 @@ int round_serve(void)
 	question.request.arm = arm_find(question.arm);
 	if (!question.request.context.bench || !question.request.arm)
 		return fail(EINVAL, "the program changed during the run");
+	signal(SIGPIPE, SIG_DFL); /* a round has nothing to save */
 	prctl(PR_SET_NAME, "spectoll");
 	answer.err = round_measure(&question.request, &answer.round);
 	snprintf(answer.failure, sizeof(answer.failure), "%s", failure());

@@ -12,8 +12,6 @@
 #include "machine/journal.h"
 #include "machine/root.h"
 
-#define DIRECTORY "/run/spectoll"
-#define JOURNAL DIRECTORY "/journal"
 #define BOOT_ID "/proc/sys/kernel/random/boot_id"
 #define LIMIT_BYTES (4 << 20)
 
@@ -52,16 +50,39 @@ static int parse(struct journal *journal, char *text, const char *path)
 	return 0;
 }
 
+/* Whoever can write the journal chooses what `restore` does as root. A link has every mode bit. */
+static int check_ours(const char *name)
+{
+	char path[PATH_MAX];
+	struct stat found;
+
+	if (lstat(root_path(path, "%s", name), &found))
+		return 0;
+	if (found.st_uid && found.st_uid != geteuid())
+		return fail(EPERM, "%s belongs to another user, and is not trusted; remove it",
+			    path);
+	if (found.st_mode & (S_IWGRP | S_IWOTH))
+		return fail(EPERM,
+			    "other users can write %s, so it is not trusted; check it, then run "
+			    "chmod go-w on it",
+			    path);
+	return 0;
+}
+
 static int take_lock(void)
 {
 	/* A record lock, which a forked child does not inherit and so cannot keep alive. */
 	struct flock whole = { .l_type = F_WRLCK };
 	char path[PATH_MAX];
-	int fd;
+	int fd, err;
 
 	mkdir(root_path(path, "/run"), 0755);
-	mkdir(root_path(path, DIRECTORY), 0755);
-	fd = open(root_path(path, DIRECTORY "/lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	mkdir(root_path(path, JOURNAL_FOLDER), 0755);
+	err = check_ours(JOURNAL_FOLDER) ?: check_ours(JOURNAL);
+	if (err)
+		return err;
+	fd = open(root_path(path, JOURNAL_FOLDER "/lock"),
+		  O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return fail_errno("changing the system needs root; cannot open %s", path);
 	if (fcntl(fd, F_SETLK, &whole)) {
@@ -94,6 +115,7 @@ int journal_save(const struct journal *journal)
 {
 	char path[PATH_MAX], boot_id[64], *text = NULL;
 	size_t bytes;
+	mode_t mask;
 	FILE *out;
 	int err;
 
@@ -107,7 +129,9 @@ int journal_save(const struct journal *journal)
 	fprintf(out, "%s\n", boot_id);
 	for (size_t i = 0; i < journal->count; i++)
 		fprintf(out, "%s %s\n", journal->entries[i].path, journal->entries[i].value);
+	mask = umask(077);
 	err = fclose(out) ? fail_no_memory() : file_replace(path, text, bytes);
+	umask(mask);
 	free(text);
 	return err;
 }

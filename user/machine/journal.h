@@ -9,6 +9,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define JOURNAL_FOLDER "/run/spectoll"
+#define JOURNAL JOURNAL_FOLDER "/journal"
+
 struct journal_entry {
 	char path[256];
 	char value[64];

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,6 +13,23 @@
 
 static bool allowed;
 static struct journal journal;
+
+/* Nothing else is ever written, whatever a journal says. */
+static int check_known(const char *path)
+{
+	static const char *const knobs[] = {
+		SYS_CPU "/smt/control",
+		SYS_CPU "/cpu+([0-9])/online",
+		SYS_CPU "/cpu+([0-9])/cpuidle/state+([0-9])/disable",
+		"/sys/kernel/debug/x86/@(pti|ibrs|retp|ibpb|ssbd)_enabled",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(knobs); i++) {
+		if (!fnmatch(knobs[i], path, FNM_EXTMATCH))
+			return 0;
+	}
+	return fail(EINVAL, "%s is no knob that spectoll changes", path);
+}
 
 void knobs_allow(void)
 {
@@ -48,7 +66,7 @@ bool knobs_left_changed(void)
 int knob_remember(const char *path)
 {
 	struct journal_entry entry, *slot;
-	int err = knobs_check_allowed(path);
+	int err = check_known(path) ?: knobs_check_allowed(path);
 
 	if (err)
 		return err;
@@ -76,16 +94,17 @@ static bool reads_as(const char *path, const char *value)
 {
 	char now[64];
 
-	return !root_read(now, sizeof(now), "%s", path) && !strcmp(now, value);
+	return !check_known(path) && !root_read(now, sizeof(now), "%s", path) &&
+	       !strcmp(now, value);
 }
 
 static int write_knob(const char *path, const char *value)
 {
 	char full[PATH_MAX];
-	int fd, err = 0;
+	int fd, err = check_known(path);
 
-	if (reads_as(path, value))
-		return 0;
+	if (err || reads_as(path, value))
+		return err;
 	fd = open(root_path(full, "%s", path), O_WRONLY | O_TRUNC | O_CLOEXEC);
 	if (fd < 0 || write(fd, value, strlen(value)) < 0)
 		err = fail_errno("cannot write '%s' to %s", value, path);
@@ -126,6 +145,9 @@ int knobs_restore(void)
 			return journal_save(&journal);
 		}
 	}
+	if (check_known(astray->path))
+		return fail(EINVAL, "%s, and is left alone; take its line out of " JOURNAL,
+			    failure());
 	return fail(EIO, "cannot put %s back to '%s'; 'spectoll restore' tries again", astray->path,
 		    astray->value);
 }

@@ -35,6 +35,8 @@ static void print_target(const struct profile *profile, FILE *out)
 		fprintf(out, " cgroup %s", printable(target->cgroup).text);
 	fprintf(out, ": %s of CPU time in %s\n", duration(profile->cpu_seconds),
 		duration(profile->wall_seconds));
+	if (profile->interrupted)
+		fputs("INTERRUPTED: this covers only the start of the workload.\n", out);
 }
 
 static void add_event(struct table *table, const struct profile *profile, const char *name,

@@ -245,5 +245,10 @@ int profile_run(const struct profile_request *request, const struct machine *mac
 		err = child_failure(&watch.command, false) ?: err;
 	if (watch.stop_signal && (watch.target.command || watch.stop_signal != SIGINT))
 		raise(watch.stop_signal);
-	return err;
+	/* Without a command or a duration, Ctrl-C is the way to end it. */
+	if (err || !(interrupted() || (watch.stop_signal && request->duration_seconds)))
+		return err;
+	result->profile->interrupted = true;
+	return result_warn(result,
+			   "the profile was interrupted, and covers only the time until then");
 }

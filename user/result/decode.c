@@ -4,27 +4,38 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "result/decode.h"
-#include "base/error.h"
 
-/* jansson's own limit is fixed when it is built, and is far higher than ours. */
-static bool nested_too_deeply(const char *text, size_t bytes)
+/*
+ * Before jansson sees the text: its limit on depth is far higher than ours, and an empty object
+ * takes it some sixty times the bytes that it has in the file.
+ */
+static int check_limits(const char *text, size_t bytes)
 {
+	long depth = 0, values = 0;
 	bool quoted = false;
-	long depth = 0;
 
-	for (size_t i = 0; i < bytes && depth <= RESULT_MAX_DEPTH; i++) {
-		if (text[i] == '"')
+	for (size_t i = 0; i < bytes; i++) {
+		bool opens = text[i] == '[' || text[i] == '{';
+
+		if (text[i] == '"') {
 			quoted = !quoted;
-		else if (quoted)
+		} else if (quoted) {
 			i += text[i] == '\\';
-		else if (text[i] == '[' || text[i] == '{')
-			depth++;
-		else if (text[i] == ']' || text[i] == '}')
-			depth--;
+		} else {
+			depth += opens - (text[i] == ']' || text[i] == '}');
+			values += opens || text[i] == ',';
+		}
+		if (depth > RESULT_MAX_DEPTH)
+			return fail(E2BIG, "nested deeper than the limit of %d levels",
+				    RESULT_MAX_DEPTH);
+		if (values > RESULT_MAX_VALUES)
+			return fail(E2BIG, "more values than the limit of %d million",
+				    RESULT_MAX_VALUES / 1000000);
 	}
-	return depth > RESULT_MAX_DEPTH;
+	return 0;
 }
 
 static size_t blank_bytes(const char *text, size_t bytes)
@@ -52,14 +63,18 @@ static int decode_utf8(const char *text, size_t bytes, json_t **top)
 	if (text[first] != '{' && text[first] != '[')
 		return fail(EINVAL, "not JSON, so not a spectoll result; "
 				    "make one with 'spectoll run -o FILE'");
-	if (nested_too_deeply(text, bytes))
-		return fail(E2BIG, "nested deeper than the limit of %d levels", RESULT_MAX_DEPTH);
+	if (check_limits(text, bytes))
+		return -E2BIG;
+	errno = 0;
 	*top = json_loadb(text, bytes, flags, &error);
 	/* Another tool's key may hold an integer of more than 63 bits. */
 	if (!*top && json_error_code(&error) == json_error_numeric_overflow)
 		*top = json_loadb(text, bytes, flags | JSON_DECODE_INT_AS_REAL, &error);
 	if (*top)
 		return 0;
+	/* jansson reports this as no error at all, or as bad syntax. */
+	if (errno == ENOMEM || error.line < 0)
+		return fail(ENOMEM, "out of memory while reading it");
 	/* A cut inside a word, a number or a character is reported as bad syntax at the end. */
 	if (json_error_code(&error) == json_error_premature_end_of_input ||
 	    ((size_t)error.position + 3 >= bytes && !ends_whole(text, bytes)))

@@ -7,6 +7,7 @@
 
 #define RESULT_MAX_BYTES (64UL << 20)
 #define RESULT_MAX_DEPTH 64
+#define RESULT_MAX_VALUES 4000000
 
 /* The failure gives the cause alone; the caller names the file. */
 int result_decode(const char *data, size_t bytes, json_t **top);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/interrupt.h"
 #include "result/codec_json.h"
 #include "result/decode.h"
 #include "result/result.h"
@@ -88,9 +89,23 @@ int result_print_json(const struct result *result, FILE *out)
 	return codec_print(&result_shape, &whole, out);
 }
 
+static bool measured_nothing(const struct result *result)
+{
+	for (size_t i = 0; i < result->row_count; i++) {
+		if (row_has_value(&result->rows[i]))
+			return false;
+	}
+	return !result->kept.loaded && !result->profile &&
+	       (!result->selftest.count || interrupted());
+}
+
 int result_save(const struct result *result, const char *path)
 {
 	struct result whole = with_untyped(result);
 
+	if (measured_nothing(result) && file_would_be_lost(path)) {
+		warning("nothing was measured, so %s is left as it was", path);
+		return 0;
+	}
 	return codec_save(&result_shape, &whole, path);
 }

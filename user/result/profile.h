@@ -114,6 +114,7 @@ struct profile {
 	struct event_totals events;
 	struct call_counting *syscalls;
 	struct refill *refill;
+	bool interrupted; /* a signal cut the workload, or its --duration, short */
 	const char *missing; /* why some events were not counted */
 
 	/* What the model makes of it. */

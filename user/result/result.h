@@ -67,7 +67,8 @@ int result_warn(struct result *result, const char *format, ...) PRINTF_LIKE(2, 3
  */
 int result_load(const char *path, struct result *result);
 int result_parse(const char *name, const char *text, size_t bytes, struct result *result);
-int result_save(const struct result *result, const char *path); /* atomically */
+/* Atomically. A new result in which nothing was measured replaces no file, and warns instead. */
+int result_save(const struct result *result, const char *path);
 int result_print_json(const struct result *result, FILE *out);
 
 #endif

@@ -166,8 +166,7 @@ def _check_output(args: argparse.Namespace) -> None:
     output: Path | None = args.output
     if not output:
         return
-    if output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK):
-        raise LabError(f"cannot save to {output}; name a file in a folder that you may write to")
+    atomic.check_writable(output)
     for given in (args.against, args.like, args.kernel):
         if given and given.exists() and output.exists() and output.samefile(given):
             raise LabError(f"-o would replace {given}, which this census reads; name another file")

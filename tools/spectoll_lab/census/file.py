@@ -8,11 +8,10 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from spectoll_lab import jsonfile
 from spectoll_lab.errors import LabError
 
 FORMAT = 1
-MAX_BYTES = 64 << 20
-MAX_DEPTH = 64
 
 # Every total has these. A function has only those that are not zero.
 COUNTS = {
@@ -145,33 +144,14 @@ def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def _too_deep(document: object) -> bool:
-    level = [document]
-    for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for parent in level
-            if isinstance(parent, dict | list)
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-        ]
-    return any(isinstance(each, dict | list) for each in level)
-
-
 def _read(path: Path) -> object:
-    with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise LabError(f"{path} is larger than {MAX_BYTES >> 20} MiB, the limit for a census")
-    if not data.strip():
-        raise LabError(f"{path} is empty; take the census again")
     try:
-        document = json.loads(data, object_pairs_hook=_members)
-        if _too_deep(document):
-            raise RecursionError
+        text = jsonfile.read_text(path)
+        if not text.strip():
+            raise LabError(f"{path} is empty; take the census again")
+        document = json.loads(text, object_pairs_hook=_members)
         # This refuses what no output could hold: NaN, and half of a surrogate pair.
         json.dumps(document, allow_nan=False, ensure_ascii=False).encode()
-    except RecursionError:
-        raise LabError(f"{path} is nested more than {MAX_DEPTH} levels deep") from None
     except ValueError as error:
         raise LabError(f"{path} is not valid JSON, or was cut short: {error}") from None
     return document

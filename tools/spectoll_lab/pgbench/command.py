@@ -109,8 +109,7 @@ def _prepare_output(option: str | None) -> Path:
     path = Path(option or time.strftime("pgbench-%Y%m%d-%H%M%S.json"))
     if option and option.endswith("/"):
         path.mkdir(exist_ok=True)
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise LabError(f"cannot write {path}; name another place with -o")
+    atomic.check_writable(path / "pgbench.json" if path.is_dir() else path)
     return path
 
 
@@ -128,15 +127,23 @@ def _as_json(result: Result) -> str:
     return json.dumps(result, indent=1) + "\n"
 
 
+def _save_one(result: Result, path: Path) -> None:
+    if not any("value" in row for row in result["results"]) and atomic.would_be_lost(path):
+        say(f"Nothing was measured, so {path} is left as it was")
+    else:
+        atomic.write_text(path, _as_json(result))
+        say(f"Saved {path}")
+
+
 def _save(merged: Result, path: Path) -> None:
     if not path.is_dir():
-        atomic.write_text(path, _as_json(merged))
+        _save_one(merged, path)
         return
     for name in dict.fromkeys(row["id"] for row in merged["results"]):
         rows = [row for row in merged["results"] if row["id"] == name]
         warnings = [line for line in merged["warnings"] if line.startswith(f"{name}:")]
         part = merged | {"results": rows, "warnings": warnings}
-        atomic.write_text(path / f"{name.removeprefix('app.')}.json", _as_json(part))
+        _save_one(part, path / f"{name.removeprefix('app.')}.json")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -157,7 +164,6 @@ def run(args: argparse.Namespace) -> int:
             merged = summary.merge(study)
             try:
                 _save(merged, output)
-                say(f"Saved {output}")
             finally:
                 print(_as_json(merged) if args.json else summary.table(merged))
     order = (EXIT_ERROR, _EXIT_SLOWER, EXIT_OK)

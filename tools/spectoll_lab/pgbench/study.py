@@ -139,7 +139,7 @@ class Study:
             f"--jobs={plan.threads}",
             f"--time={plan.seconds}",
         )
-        saved = folder / f"{facts['mode']}.json"
+        saved = folder / f"{facts['mode']}.{facts['size']}.json"
         options = [
             *self.app_options(),
             f"--name=pgbench.{facts['mode']}.{facts['size']}",

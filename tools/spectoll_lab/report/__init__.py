@@ -51,8 +51,8 @@ def run(args: argparse.Namespace) -> int:
 
     if args.output and args.output.suffix == ".json":
         raise LabError(f"-o writes a page, which would replace {args.output}; name a .html file")
-    if args.output and not args.output.parent.is_dir():
-        raise LabError(f"cannot write {args.output}: there is no folder {args.output.parent}")
+    if args.output:
+        atomic.check_writable(args.output)
     spectoll = binary.Spectoll.find(args.spectoll)
     report = sections.write(_study(args, spectoll), args.title)
     if args.output:

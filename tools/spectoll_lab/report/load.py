@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Finding results. The binary reads them, so that there is one reader of the format."""
 
-import json
 import os
 import sys
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from spectoll_lab import jsonfile
 from spectoll_lab.binary import Spectoll
 from spectoll_lab.errors import LabError
 
@@ -73,7 +73,7 @@ class Loaded:
 
 def _failures(index: Path) -> list[Json] | None:
     try:
-        document = json.loads(index.read_bytes())
+        document = jsonfile.load(index)
     except ValueError:
         return None
     is_index = isinstance(document, dict) and document.get("kind") == "sweep"

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Turning a job's output into stored results, once the boot has passed its checks."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from spectoll_lab import jsonfile
+from spectoll_lab.errors import LabError
 from spectoll_lab.plan.model import Measure, VmTarget
 from spectoll_lab.sweep import check
 from spectoll_lab.sweep.context import Context
@@ -13,7 +14,6 @@ from spectoll_lab.sweep.job import BootFailed, Job, last_line, stem
 from spectoll_lab.sweep.schedule import Boot
 from spectoll_lab.sweep.store import FORMAT
 
-_MAX_RESULT_BYTES = 64 << 20
 # spectoll's own exit codes. With any of them, a file that it saved is whole.
 _ORDERLY = ("0", "1", "2", "4")
 TIMED_OUT = "124"  # the status of timeout(1)
@@ -23,11 +23,11 @@ Machine = Mapping[str, Any]
 
 def _document(path: Path) -> dict[str, Any] | None:
     """A JSON object of spectoll's, or None."""
-    if not path.is_file() or path.stat().st_size > _MAX_RESULT_BYTES:
+    if not path.is_file():
         return None
     try:
-        document = json.loads(path.read_bytes())
-    except (ValueError, RecursionError):
+        document = jsonfile.load(path)
+    except (ValueError, LabError):
         return None
     is_ours = isinstance(document, dict) and isinstance(document.get("machine"), dict)
     return document if is_ours else None

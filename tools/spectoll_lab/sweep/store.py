@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from spectoll_lab import atomic
+from spectoll_lab import atomic, jsonfile
 from spectoll_lab.errors import LabError
 from spectoll_lab.plan.model import Measure
 from spectoll_lab.sweep.schedule import Boot, Cell, Names
@@ -43,7 +43,7 @@ class Store:
                 raise LabError(f"{self.folder} holds files that are no sweep's; {_ELSEWHERE}")
             return
         try:
-            manifest = json.loads(path.read_bytes())
+            manifest = jsonfile.load(path)
             if manifest["format"] != FORMAT:
                 raise LabError(
                     f"{path} has format {manifest['format']!r} and this spectoll-lab knows "
@@ -54,7 +54,7 @@ class Store:
                 _names(record)
                 record["made_with"] = dict(record["made_with"])
             self._failures = {(_names(f), f["boot"]): f for f in manifest["failures"]}
-        except (ValueError, LookupError, TypeError, RecursionError):
+        except (ValueError, LookupError, TypeError):
             raise LabError(f"{path} is damaged; put it back, or {_ELSEWHERE}") from None
 
     def _write(self) -> None:
