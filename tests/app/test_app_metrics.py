@@ -40,6 +40,19 @@ def fio_json(read=10.5, **more):
     return json.dumps({"fio version": "fio-3.33", "jobs": [job]}, indent=2) + "\n"
 
 
+def fio_terse(*iops, version=3, name="a", group=0, error=0, percent=50, more=""):
+    fields = [version, *["fio-3.33"] * (version > 2), name, group, error]
+    for count in iops:
+        fields += [9, 9, count, *[0] * 9, *["1.0%=0"] * 20, *[0] * 6, f"{percent}%", 0, 0]
+        fields += [0] * 6 * (version == 5)
+    return ";".join(map(str, [*fields, "1%", "1%", 0, 0, 0, *["0.0%"] * 29])) + more + "\n"
+
+
+def wrk(extra="", rate="500.25"):
+    summary = f"Requests/sec: {rate:>9}\nTransfer/sec:      1.00MB\n"
+    return f"    Req/Sec    12.89k\n  1000 requests in 2.00s, 2.00MB read\n  {extra}\n{summary}"
+
+
 @pytest.fixture
 def read(spectoll_asan, tmp_path):
     def run(metric, output, code=0):
@@ -66,6 +79,17 @@ def test_every_real_output_gives_its_headline(read, corpus):
             assert (row["unit"], row["better"]) == (entry["unit"], "higher")
 
 
+def test_real_reports_of_fio_and_wrk(read, corpus):
+    folders = sorted((corpus / "tool-reports").iterdir())
+    assert folders
+    for folder in folders:
+        expected = json.loads((folder / "expected.json").read_text())
+        output = (folder / "input.txt").read_bytes()
+        row, _ = read(expected["tool"], output, code=0 if expected["headline"] else 2)
+        assert row.get("value") == expected["headline"], folder.name
+
+
+GNU_TIME = "0.01user 0.00system 1:02.50elapsed 0%CPU"
 TWO_GROUPS = fio_job("a", read=1) + fio_job("b", group=1, read=20, write=30)
 REDIS_QUIET = "SET: rps=5.0 (overall: 5.0)\rSET: 7.25 requests per second, p50=1 msec\n"
 
@@ -86,6 +110,28 @@ REDIS_QUIET = "SET: rps=5.0 (overall: 5.0)\rSET: 7.25 requests per second, p50=1
         ("fio", "note: x\n" + fio_json(1) + fio_json(2.5) + "later words", 2.5),
         ("fio:b", TWO_GROUPS, 20),
         ("fio:b:write", TWO_GROUPS, 30),
+        ("fio", fio_terse(3, 7) + fio_terse(4, 7, more=";0;0;words"), 7),
+        ("fio", fio_terse(0, 7, version=5), 7),
+        ("fio:trim", fio_terse(1, 2, 3, version=2), 3),
+        ("fio:mixed", fio_terse(1, 2, 3), 3),
+        ("fio:mixed", fio_terse(8), 8),
+        ("fio:b:write", fio_terse(1, 2) + fio_terse(3, 4, name="b", group=1), 4),
+        ("fio", fio_terse(5, 0) + fio_job("a", read=5), 5),
+        ("wrk", wrk(), 500.25),
+        ("lower:([0-9:.]+)elapsed", GNU_TIME, 62.5),
+        ("lower:([0-9.]+)user", GNU_TIME, 0.01),
+        (r"lower:took (\S+)", "took 1:00:02", 3602),
+        (r"lower:real\s+(\S+)", "real\t1m2,500s", 62.5),
+        (r"lower:took (\S+)", "took 1h1m2s", 3662),
+        (r"higher:rate (\S+)", "rate 1_234", 1234),
+        (r"higher:rate (\S+)", "rate 1\u2019234.5", 1234.5),
+        (r"lower:p99:([0-9.]+)", "p99:12.5", 12.5),
+        (r"higher:([0-9.]+) MB/s", "bs 1m 250 MB/s", 250),
+        (r"higher:\((\d+) per sec.)", "(17 per sec.)", 17),
+        (r"higher:^rate\n(\d+)$", "rate\n5\n6\n", 5),
+        (r"higher:(\d+) \1$", "1 2\n3 3\n", 3),
+        (r"higher:[0-9]*", "it is 5\nand no more\n", 5),
+        (ANY_NUMBER, "rate e\nrate 5\nrate 5\n", 5),
         ("redis", REDIS_QUIET, 7.25),
         ("redis", "====== GET ======\n99.50 requests per second\n", 99.5),
         ("redis:mset", '"GET","1.00"\n"MSET (10 keys)","2.00"\n', 2),
@@ -145,6 +191,29 @@ def test_figures_are_read_without_a_warning(read, metric, output, value):
         ("higher:([0-9.]+) tps", "1234,5 tps", "part of a number"),
         ("higher:([0-9.]+) tps", "-5 tps", "part of a number"),
         ("higher:.*([0-9]+) tps", "1234 tps", "part of a number"),
+        ("lower:([0-9.]+)elapsed", GNU_TIME, "1:02.50elapsed"),
+        ("lower:system ([0-9.]+)", GNU_TIME, "1:02.50elapsed"),
+        ("lower:([0-9.]+)s", "real\t1m2.500s", "1m2.500s"),
+        (r"lower:real\s+([0-9.]+)", "real\t1m2.500s", "1m2.500s"),
+        (r"lower:took ([0-9]+m)", "took 1m2s", "part of a number"),
+        ("lower:([0-9.]+) s", "took 1 min 2.5 s", "part of a number"),
+        ("lower:took ([0-9.]+)", "took 1m 2.5s", "1m 2.5s"),
+        (r"lower:took (\S+)", "took 1:75", "not a number"),
+        (r"lower:took (\S+)", "took 1h2", "not a number"),
+        (ANY_NUMBER, "rate 1_234", "1_234"),
+        ("higher:([0-9.]+) tps", "1\u2019234.5 tps", "1\u2019234.5"),
+        ("higher:([0-9]+) tps", "at .5 tps", "part of a number"),
+        ("higher:([0-9]+) tps", "rate=-5 tps", "part of a number"),
+        (ANY_NUMBER, "rate 5\nrate 1_234", "part of a number"),
+        ("fio", fio_terse(5, 0, error=28), "aborted"),
+        ("fio", fio_terse(5, 0)[:-20], "cut short"),
+        ("fio", "3;fio-3.6;a;0;0;150;250;24", "cut short"),
+        ("fio", fio_terse(5, 0, percent=100) * 2, "--status-interval"),
+        ("fio", fio_terse(1, 2) + fio_terse(3, 4, group=1), "fio:JOB"),
+        ("wrk", wrk("Non-2xx or 3xx responses: 1000"), "all 1000 of wrk's responses were errors"),
+        ("wrk", wrk(rate="0.00"), "did no work"),
+        ("wrk", wrk()[:-30], "cut short"),
+        ("wrk", "unable to connect", "no 'Requests/sec:'"),
         ("higher:(x)?rate", "rate", "first group"),
         ("higher:[0-9]*", "none", "nothing in the output"),
     ],
@@ -167,13 +236,34 @@ def test_doubtful_output_gives_no_figure(read, metric, output, cause):
         ("sysbench", sysbench(errors=200), 500, "200 errors"),
         ("fio", fio_json(total_err=4), 10.5, "4 I/O errors"),
         ("fio", fio_json(**{"job options": {"rate_iops": "9"}}), 10.5, "rate-limited"),
+        ("fio", fio_terse(5, 0, more=";sda;1;1;1;1;1;1;1;9.0%;4;5"), 5, "4 I/O errors"),
+        ("wrk", wrk("Non-2xx or 3xx responses: 7"), 500.25, "7 of wrk's 1000 responses"),
+        ("wrk", wrk("Socket errors: connect 0, read 0, write 0, timeout 4"), 500.25, "timeout 4"),
+        ("wrk", "Thread calibration: mean lat.: 1ms\n" + wrk(), 500.25, "rate-limited"),
+        (ANY_NUMBER, "rate 1\n" + "noise\n" * 2000 + "rate 2\n", 2, "the last is used"),
         (ANY_NUMBER, "rate 1\nrate 2\n", 2, "the last is used"),
     ],
+    ids=lambda value: str(value)[:40],
 )
 def test_a_figure_that_may_mislead_warns(read, metric, output, value, warning):
     row, said = read(metric, output)
     assert row["value"] == value
     assert warning in said
+
+
+@pytest.mark.parametrize("between", ["\n", " "])
+def test_a_long_line_of_dots_is_searched_in_one_pass(read, between):
+    """A search that starts afresh at each dot would need an hour, and is given a minute."""
+    dots = "." * 1_000_000
+    row, _ = read("higher:([0-9.]+) tps", between.join([dots, "12.5 tps", dots]))
+    assert row["value"] == 12.5
+
+
+def test_the_timeout_bounds_the_search(spectoll):
+    words = ["--rounds=1", "--timeout=1", r"--metric=higher:([0-9.]+)\1 tps"]
+    script = "head -c 1000000 /dev/zero | tr '\\0' ."
+    row = spectoll.json("app", *words, "sh", "-c", script, code=2)["results"][0]
+    assert "the search for the metric timed out after 1 s" in row["reason"]
 
 
 def test_huge_output_takes_bounded_memory(spectoll):

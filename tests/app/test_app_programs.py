@@ -70,7 +70,20 @@ def test_fio_in_both_formats(measure):
     assert (row["value"], row["unit"]) == (pytest.approx(total), "read IOPS")
 
 
-@pytest.mark.parametrize("layout", ["normal", "json"])
+@pytest.mark.parametrize("version", [2, 3, 4, 5])
+def test_fio_terse_lines_agree_with_its_json(measure, tmp_path, version):
+    jobs = f"{FIO} --name=a --rw=randrw --numjobs=2 --terse-version={version}"
+    both = tmp_path / "both"
+    row, warnings, _ = measure(
+        "fio:write", f"{jobs} --output-format=terse,json --output={both}; grep '^[2-5];' {both}"
+    )
+    out = both.read_text()
+    report, _ = json.JSONDecoder().raw_decode(out[out.index("{") :])
+    assert row["value"] == pytest.approx(sum(j["write"]["iops"] for j in report["jobs"]), abs=2)
+    assert not warnings
+
+
+@pytest.mark.parametrize("layout", ["normal", "json", "terse"])
 def test_fio_limited_or_aborted(measure, layout):
     job = f"--name=a --output-format={layout}"
     _, warnings, _ = measure("fio", f"{FIO} {job} --rate_iops=20000")

@@ -10,7 +10,7 @@ static const struct metric_kind metric_time = { .name = "time", .per = "run", .u
 
 static const struct metric_kind *const kinds[] = {
 	&metric_time,  &metric_pgbench, &metric_sysbench, &metric_fio,
-	&metric_redis, &metric_higher,	&metric_lower,
+	&metric_redis, &metric_wrk,	&metric_higher,	  &metric_lower,
 };
 
 static int find_kind(struct metric *metric)
@@ -27,12 +27,12 @@ static int find_kind(struct metric *metric)
 	}
 	return fail(EINVAL,
 		    "unknown metric '%s'; the metrics are time, pgbench, sysbench, "
-		    "fio[:JOB][:DIRECTION], redis[:TEST], higher:REGEX and lower:REGEX",
+		    "fio[:JOB][:DIRECTION], redis[:TEST], wrk, higher:REGEX and lower:REGEX",
 		    metric->name);
 }
 
 /* Looks inside the words too, since one may be a script for sh -c. */
-static bool names_option(char *const *command, const char *const *options)
+bool names_option(char *const *command, const char *const *options)
 {
 	for (; options && *options; options++) {
 		for (char *const *word = command; *word; word++) {
@@ -52,7 +52,7 @@ int metric_init(struct metric *metric, const char *name, const char *unit, char 
 	const struct metric_kind *kind;
 	int err;
 
-	*metric = (struct metric){ .name = name };
+	*metric = (struct metric){ .name = name, .command = command };
 	err = find_kind(metric);
 	if (err)
 		return err;
@@ -74,9 +74,7 @@ int metric_init(struct metric *metric, const char *name, const char *unit, char 
 
 void metric_free(struct metric *metric)
 {
-	if (metric->has_regex)
-		regfree(&metric->regex);
-	metric->has_regex = false;
+	pattern_free(&metric->pattern);
 }
 
 bool metric_reads_output(const struct metric *metric)
@@ -98,7 +96,7 @@ int metric_read(const struct metric *metric, char *text, double wall_seconds,
 		return 0;
 	}
 	err = metric->kind->read(metric, text, reading);
-	if (!err && !metric->has_regex && !(reading->value > 0 && isfinite(reading->value)))
+	if (!err && !metric->pattern.has_regex && !(reading->value > 0 && isfinite(reading->value)))
 		return fail(ENODATA, "%s did no work: it reports %g %s", metric->kind->name,
 			    reading->value, reading->unit);
 	return err;

@@ -3,9 +3,9 @@
 #ifndef SPECTOLL_APP_METRIC_H
 #define SPECTOLL_APP_METRIC_H
 
-#include <regex.h>
 #include <stdbool.h>
 
+#include "app/pattern.h"
 #include "result/result.h"
 
 struct reading {
@@ -36,12 +36,12 @@ struct metric {
 	const char *argument; /* NULL if there is none */
 	const char *unit;
 	bool rate_limited; /* by a word of the command */
-	bool has_regex;
-	regex_t regex;
+	char *const *command;
+	struct pattern pattern;
 };
 
 extern const struct metric_kind metric_pgbench, metric_sysbench, metric_fio, metric_redis,
-	metric_higher, metric_lower;
+	metric_wrk, metric_higher, metric_lower;
 
 /* The unit is for a regular expression, and may be NULL. */
 int metric_init(struct metric *metric, const char *name, const char *unit, char *const *command);
@@ -57,6 +57,8 @@ int metric_read(const struct metric *metric, char *text, double wall_seconds,
 char *next_line(char **text);
 /* What follows the prefix, or NULL if the line starts otherwise. */
 const char *after_prefix(const char *line, const char *prefix);
+/* Whether the command has one of these options. NULL ends the list. */
+bool names_option(char *const *command, const char *const *options);
 /* Keeps the first caveat. */
 void reading_doubt(struct reading *reading, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Sets the value. A second one replaces the first, with a caveat. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* IOPS from fio's JSON or normal output, summed over the jobs that ran together. */
+/* IOPS from fio's JSON, terse or normal output, summed over the jobs that ran together. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +19,7 @@ struct jobs {
 	long group;
 	bool several_groups;
 	double iops[DIRECTIONS];
+	double percent[DIRECTIONS]; /* of their group's bandwidth; only the terse output has it */
 };
 
 static int direction_of(const char *word, size_t length)
@@ -159,6 +160,93 @@ static int read_text(char *text, struct jobs *jobs, struct reading *reading)
 	return counts < 0 ? counts : 0;
 }
 
+/* A terse line: a heading, a block for each direction, and a trailer. See TERSE OUTPUT in fio(1).
+ */
+enum {
+	TERSE_IOPS = 2,
+	TERSE_PERCENT = 38,
+	TERSE_BLOCK = 41,
+	TERSE_BLOCK_V5 = 47,
+	TERSE_TRAILER = 34,
+	TERSE_DISK = 9,
+	TERSE_FIELDS = 1024,
+};
+
+static bool is_percent(const char *field)
+{
+	return *field && field[strlen(field) - 1] == '%';
+}
+
+static bool is_count(const char *field)
+{
+	return *field && !field[strspn(field, "0123456789")];
+}
+
+/* After the disks, and only with continue_on_error, come the errors' count and the first's code. */
+static void read_terse_errors(char **field, char **end, struct reading *reading)
+{
+	while (end - field >= TERSE_DISK && is_percent(field[TERSE_DISK - 1]))
+		field += TERSE_DISK;
+	if (end - field >= 2 && is_count(field[0]) && is_count(field[1]) && *field[0] != '0')
+		reading_doubt(reading, "fio carried on after %.20s I/O errors", field[0]);
+}
+
+static int read_terse_job(char *line, struct jobs *jobs, struct reading *reading)
+{
+	int version = *line - '0', size = version == 5 ? TERSE_BLOCK_V5 : TERSE_BLOCK, blocks = 0,
+	    counts;
+	char *fields[TERSE_FIELDS], **end = fields, **name = fields + (version == 2 ? 1 : 2);
+	char **first = name + 3, **trailer = first;
+
+	while (line && end < fields + TERSE_FIELDS)
+		*end++ = strsep(&line, ";");
+	for (; end - trailer >= size && is_count(*trailer) && is_percent(trailer[TERSE_PERCENT]);
+	     trailer += size)
+		blocks++;
+	if (!blocks || blocks > DIRECTIONS || end - trailer < TERSE_TRAILER ||
+	    !is_percent(*trailer))
+		return fail(
+			ENODATA,
+			"fio's terse line is cut short, or has fields that its version %d has not",
+			version);
+	counts = begin_job(jobs, name[0], strtol(name[1], NULL, 10), strtol(name[2], NULL, 10));
+	for (int i = 0; counts > 0 && i < blocks; i++, first += size) {
+		/* Version 3 has no trim. unified_rw_reporting gives one block, or one more. */
+		int direction = blocks == 1 || (version == 3 && i == 2) ? DIRECTIONS - 1 : i;
+		double iops;
+
+		if (number_parse_word(first[TERSE_IOPS], &iops))
+			return -EINVAL;
+		jobs->iops[direction] += iops;
+		jobs->percent[direction] += strtod(first[TERSE_PERCENT], NULL);
+	}
+	if (counts > 0)
+		read_terse_errors(trailer + TERSE_TRAILER, end, reading);
+	return counts < 0 ? counts : 0;
+}
+
+/* Nothing marks where a report ends, so a repeated one would pass for more jobs. */
+static int read_terse(const struct metric *metric, char *text, struct jobs *jobs,
+		      struct reading *reading)
+{
+	bool repeats =
+		names_option(metric->command, (const char *const[]){ "--status-interval", NULL });
+	char *line;
+	int err = 0;
+
+	while (!err && (line = next_line(&text))) {
+		if (*line >= '2' && *line <= '5' && line[1] == ';' &&
+		    (after_prefix(line + 2, "fio") || strstr(line, "%=")))
+			err = read_terse_job(line, jobs, reading);
+	}
+	for (int i = 0; i < DIRECTIONS; i++)
+		repeats |= jobs->percent[i] > 150;
+	if (!err && repeats && jobs->count > 1 && !jobs->several_groups)
+		return fail(ENODATA, "fio's terse lines are not of jobs that ran together; drop "
+				     "--status-interval, or use --output-format=json");
+	return err;
+}
+
 /* The last report, since --status-interval prints several; notes may stand before each. */
 static const char *find_json(const char *text)
 {
@@ -190,7 +278,12 @@ static int read_fio(const struct metric *metric, char *text, struct reading *rea
 
 	if (strstr(text, "fio: terminating on signal") || strstr(text, ", got signal="))
 		return fail(ECANCELED, "fio says that a signal aborted the run");
-	err = json ? read_json(json, &jobs, reading) : read_text(text, &jobs, reading);
+	if (json)
+		err = read_json(json, &jobs, reading);
+	else if (strstr(text, ": (groupid="))
+		err = read_text(text, &jobs, reading);
+	else
+		err = read_terse(metric, text, &jobs, reading);
 	if (err)
 		return err;
 	if (!jobs.count && *jobs.name)

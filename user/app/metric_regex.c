@@ -2,134 +2,93 @@
 /* Any program's figure, by an extended regular expression whose first group is the number. */
 #include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "app/metric.h"
 #include "app/number.h"
 #include "base/array.h"
 
-/* Perl's escapes, which POSIX would silently take for plain letters. */
-static const char *class_of(char escape)
-{
-	switch (escape) {
-	case 'd':
-		return "0-9";
-	case 's':
-		return "[:space:]";
-	case 'w':
-		return "[:alnum:]_";
-	case 't':
-		return "\t";
-	case 'n':
-		return "\n";
-	default:
-		return NULL;
-	}
-}
-
-/* Copies "[...]", and returns its last byte. */
-static const char *translate_bracket(const char *in, FILE *out)
-{
-	const char *first = in + 1 + (in[1] == '^'), *end;
-
-	for (; in[1] && (*in != ']' || in <= first); in++) {
-		if (*in == '\\' && class_of(in[1])) {
-			fputs(class_of(*++in), out);
-		} else if (in >= first && after_prefix(in, "[:") && (end = strstr(in, ":]")) &&
-			   end[2]) {
-			fwrite(in, 1, end + 2 - in, out);
-			in = end + 1;
-		} else {
-			fputc(*in, out);
-		}
-	}
-	fputc(*in, out);
-	return in;
-}
-
-static int translate(const char *pattern, FILE *out)
-{
-	for (const char *in = pattern; *in; in++) {
-		if (*in == '[') {
-			in = translate_bracket(in, out);
-		} else if (*in == '\\' && in[1]) {
-			if (class_of(*++in))
-				fprintf(out, "[%s]", class_of(*in));
-			else if (*in == 'D')
-				fputs("[^0-9]", out);
-			else
-				fprintf(out, "\\%c", *in);
-		} else if (in[1] == '?' && strchr("*+(", *in)) {
-			return fail(EINVAL,
-				    "'%.2s' in '%s' is Perl's; write a POSIX extended regular "
-				    "expression",
-				    in, pattern);
-		} else {
-			fputc(*in, out);
-		}
-	}
-	return 0;
-}
+/* How many of the last lines with a match are held against the very last. */
+#define LINES_COMPARED 16
+#define QUOTE_BYTES 32
 
 static int compile(struct metric *metric)
 {
-	char *pattern = NULL, why[128];
-	size_t bytes;
-	FILE *out;
-	int err;
-
 	if (!metric->argument)
 		return fail(EINVAL,
 			    "a regular expression is missing; write --metric '%s:rate ([0-9.]+)'",
 			    metric->name);
-	out = open_memstream(&pattern, &bytes);
-	if (!out)
-		return fail_no_memory();
-	err = translate(metric->argument, out);
-	if (fclose(out))
-		err = fail_no_memory();
-	if (!err) {
-		int code = regcomp(&metric->regex, pattern, REG_EXTENDED | REG_NEWLINE);
-
-		metric->has_regex = !code;
-		if (code) {
-			regerror(code, &metric->regex, why, sizeof(why));
-			err = fail(EINVAL, "'%s' is not a regular expression: %s", metric->argument,
-				   why);
-		}
-	}
-	free(pattern);
-	return err;
+	return pattern_compile(&metric->pattern, metric->argument);
 }
-
-/* What may stand between the digits of one number; the last two are no-break spaces. */
-static const char *const joints[] = { "",   ".",  ",",	"'",  "e",	  "E",
-				      "e+", "E+", "e-", "E-", "\xc2\xa0", "\xe2\x80\xaf" };
 
 static bool is_digit(char c)
 {
 	return isdigit((unsigned char)c);
 }
 
+/* "1m 2.5s" and "1 h 2 min", from the first number's end. A size such as "1m 250 MB/s" is none. */
+static size_t time_joint_bytes(const char *at)
+{
+	const char *unit = at + (*at == ' '), *next = after_prefix(unit, "min");
+
+	if (!next && *unit && strchr("dhm", *unit))
+		next = unit + 1;
+	if (!next || is_digit(*next))
+		return next ? next - at : 0;
+	if (*next != ' ' || !is_digit(*++next))
+		return 0;
+	unit = next + strspn(next, "0123456789.,");
+	unit += *unit == ' ';
+	return *unit == 's' || *unit == 'h' || (*unit == 'm' && unit[1] != 's') ? next - at : 0;
+}
+
+/* Whether the digit before `at` ends a name, as in "p99:12" and "run1_250". */
+static bool ends_name(const char *text, const char *at)
+{
+	while (at > text && is_digit(at[-1]))
+		at--;
+	return at > text && isalpha((unsigned char)at[-1]);
+}
+
+/* After a digit: the next digit of the same number, or NULL if the number ends here. */
+static const char *number_goes_on(const char *text, const char *at)
+{
+	static const char *const joints[] = { "", ".", ",", "e", "E", "e+", "E+", "e-", "E-" };
+	size_t bytes = number_mark_bytes(at) ?: time_joint_bytes(at);
+
+	if (*at == '_' && ends_name(text, at))
+		return NULL;
+	if (bytes && is_digit(at[bytes]))
+		return at + bytes;
+	if (*at == ':' && strspn(at + 1, "0123456789") == 2 && at[1] < '6' && !ends_name(text, at))
+		return at + 1;
+	for (size_t i = 0; i < ARRAY_SIZE(joints); i++) {
+		const char *next = after_prefix(at, joints[i]);
+
+		if (next && is_digit(*next))
+			return next;
+	}
+	return NULL;
+}
+
 /* "([0-9.]+)" takes 1234 from "1234,5". A comma beside the group in the pattern means a list. */
 static bool cuts_number(const char *pattern, const char *text, const char *start, const char *end)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(joints); i++) {
-		size_t length = strlen(joints[i]);
-		bool comma = *joints[i] == ',';
+	const char *before = start, *after = end;
 
-		if (after_prefix(end, joints[i]) && is_digit(end[length]) &&
-		    !(comma && strstr(pattern, "),")))
-			return true;
-		if ((size_t)(start - text) > length && after_prefix(start - length, joints[i]) &&
-		    is_digit(*(start - length - 1)) && !(comma && strstr(pattern, ",(")))
-			return true;
-	}
-	return false;
+	/* The group may have taken the joint, as in ".5" of "1.5", or "1m" of "1m2s". */
+	while (before > text && !is_digit(before[-1]) && start - before < QUOTE_BYTES)
+		before--;
+	while (after > start && !is_digit(after[-1]))
+		after--;
+	if (after > start && number_goes_on(text, after) &&
+	    !(*after == ',' && strstr(pattern, "),")))
+		return true;
+	return before > text && is_digit(before[-1]) && number_goes_on(text, before) &&
+	       !(*before == ',' && strstr(pattern, ",("));
 }
 
-/* "450k" and "1 234" at the match's end, and "-5" and "1 234" at its start. */
+/* "450k" and "1 234" at the match's end, and "-5", ".5" and "1 234" at its start. */
 static bool leaves_part_out(const char *text, const char *start, const char *end,
 			    const regmatch_t *whole)
 {
@@ -144,15 +103,38 @@ static bool leaves_part_out(const char *text, const char *start, const char *end
 	}
 	if (start != text + whole->rm_so || start == text)
 		return false;
-	if (start[-1] == '-')
-		return start - 1 == text || isspace((unsigned char)start[-2]);
+	if (start[-1] == '-' || start[-1] == '.')
+		return start - 1 == text || strchr(" \t\n=:([", start[-2]);
+	if (start - text >= 3 && after_prefix(start - 3, "\u2212"))
+		return true;
 	return digits == 3 && start[-1] == ' ' && start - 1 > text && is_digit(start[-2]);
+}
+
+/* With a word to either side, since a number may hold spaces. */
+static int refuse_part(const char *text, const char *start, const char *end)
+{
+	const char *first = start, *last = end;
+
+	for (int spaces = 0; first > text && first[-1] != '\n' && start - first < QUOTE_BYTES;
+	     first--) {
+		if (first[-1] == ' ' && ++spaces > 1)
+			break;
+	}
+	for (int spaces = 0; *last && *last != '\n' && last - end < QUOTE_BYTES; last++) {
+		if (*last == ' ' && ++spaces > 1)
+			break;
+	}
+	return fail(
+		EINVAL,
+		"the group took '%.*s', which is only a part of a number in '%.*s'; let it take "
+		"the whole, as ([-0-9.,:]+) or (\\S+) may",
+		(int)fmin(end - start, 40), start, (int)fmin(last - first, 100), first);
 }
 
 static int read_match(const struct metric *metric, const char *text, const regmatch_t match[2],
 		      double *value)
 {
-	const regmatch_t *group = &match[metric->regex.re_nsub > 0];
+	const regmatch_t *group = &match[metric->pattern.regex.re_nsub > 0];
 	const char *start, *end;
 
 	if (group->rm_so < 0)
@@ -168,25 +150,22 @@ static int read_match(const struct metric *metric, const char *text, const regma
 		end--;
 	if (start < end && (cuts_number(metric->argument, text, start, end) ||
 			    leaves_part_out(text, start, end, match)))
-		return fail(
-			EINVAL,
-			"the group took '%.*s', which is only a part of a number; let it take the "
-			"whole, as ([-0-9.,]+) does, or run the command with LC_ALL=C",
-			(int)fmin(end - start, 40), start);
-	return number_parse(start, end - start, value);
+		return refuse_part(text, start, end);
+	return number_parse_any(start, end - start, value);
 }
 
-static int read_regex(const struct metric *metric, char *text, struct reading *reading)
+/* Reads the matches that start in text[from..last]. Returns the last one's outcome, or 1 for none.
+ */
+static int read_matches(const struct metric *metric, const char *text, regoff_t from, regoff_t last,
+			regoff_t end, struct reading *reading)
 {
-	regoff_t length = strlen(text), from = 0;
-	int err = fail(ENODATA, "nothing in the output matches '%s'", metric->argument);
+	int err = 1;
 
-	/* Only the last match has to be a number: progress lines often start with "nan". */
-	while (from < length) {
-		regmatch_t match[2] = { { .rm_so = from, .rm_eo = length } };
+	while (from <= last && from < end) {
+		regmatch_t match[2] = { { .rm_so = from, .rm_eo = end } };
 		double value;
 
-		if (regexec(&metric->regex, text, 2, match, REG_STARTEND))
+		if (regexec(&metric->pattern.regex, text, 2, match, REG_STARTEND))
 			break;
 		from = match[0].rm_eo + (match[0].rm_eo == match[0].rm_so);
 		if (match[0].rm_eo == match[0].rm_so)
@@ -196,6 +175,27 @@ static int read_regex(const struct metric *metric, char *text, struct reading *r
 			reading_set(reading, value);
 	}
 	return err;
+}
+
+/* Only the last match has to be a number: progress lines often start with "nan". */
+static int read_regex(const struct metric *metric, char *text, struct reading *reading)
+{
+	regoff_t end = strlen(text), from, last;
+	double value = NAN;
+	int lines = 0;
+
+	for (;
+	     lines < LINES_COMPARED && pattern_find_last(&metric->pattern, text, end, &from, &last);
+	     end = from) {
+		int err = read_matches(metric, text, from, last, end, reading);
+
+		if (!lines && err < 0)
+			return err;
+		value = lines ? value : reading->value;
+		lines += lines || !err;
+	}
+	reading->value = value;
+	return lines ? 0 : fail(ENODATA, "nothing in the output matches '%s'", metric->argument);
 }
 
 const struct metric_kind metric_higher = {

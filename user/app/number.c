@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "app/number.h"
+#include "base/array.h"
 #include "base/error.h"
 
 #define DIGITS "0123456789"
@@ -40,6 +41,30 @@ static int grouping_of(const char *digits)
 	return rest && (*rest == ',' || strchr(digits, '.') != strrchr(digits, '.')) ? '.' : 0;
 }
 
+size_t number_mark_bytes(const char *text)
+{
+	/* Apostrophes, then no-break and thin spaces; then two of them as Windows-1252 has them. */
+	static const char *const marks[] = { "_",      "'",	 "\u2019", "\u00a0", "\u2007",
+					     "\u2009", "\u202f", "\x92",   "\xa0" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+		if (!strncmp(text, marks[i], strlen(marks[i])))
+			return strlen(marks[i]);
+	}
+	return 0;
+}
+
+/* Takes out those that stand between a digit and a group of three. */
+static void drop_marks(char *word)
+{
+	for (; *word; word++) {
+		char *next = word + 1 + number_mark_bytes(word + 1);
+
+		if (strchr(DIGITS, *word) && strspn(next, DIGITS) == 3)
+			memmove(word + 1, next, strlen(next) + 1);
+	}
+}
+
 int number_parse(const char *text, size_t bytes, double *value)
 {
 	char word[MAX_BYTES], plain[MAX_BYTES], *out = plain, *end;
@@ -49,6 +74,7 @@ int number_parse(const char *text, size_t bytes, double *value)
 	if (bytes >= sizeof(word))
 		return fail(EINVAL, "'%.20s...' is too long for a number", text);
 	snprintf(word, sizeof(word), "%.*s", (int)bytes, text);
+	drop_marks(word);
 	grouping = grouping_of(word + (*word == '-' || *word == '+'));
 	if (grouping < 0)
 		return fail(EINVAL,
@@ -67,6 +93,37 @@ int number_parse(const char *text, size_t bytes, double *value)
 		return fail(EINVAL, "'%s' is not a number", word);
 	if (fabs(*value) > MAX_MAGNITUDE || (*value && fabs(*value) < 1 / MAX_MAGNITUDE))
 		return fail(EINVAL, "'%s' is out of range", word);
+	return 0;
+}
+
+int number_parse_any(const char *text, size_t bytes, double *value)
+{
+	const char *at = text, *end = text + bytes;
+	double minutes = 0, seconds;
+	char word[MAX_BYTES], *comma, *rest;
+	int fields = 0;
+
+	/* H:MM:SS, M:SS, HhMmSs or MmSs; only the seconds may have a fraction. */
+	for (size_t digits; fields < 2 && (digits = strspn(at, DIGITS)) && at + digits + 1 < end;
+	     fields++) {
+		if (at[digits] != ':' && at[digits] != 'm' && (at[digits] != 'h' || fields))
+			break;
+		if (fields && at[-1] != (at[digits] == 'm' ? 'h' : at[digits]))
+			break;
+		minutes = 60 * minutes + strtod(at, NULL);
+		at += digits + 1;
+	}
+	if (!fields || at[-1] == 'h' || bytes >= sizeof(word))
+		return number_parse(text, bytes, value);
+	snprintf(word, sizeof(word), "%.*s", (int)(end - at) - (at[-1] == 'm' && end[-1] == 's'),
+		 at);
+	comma = strchr(word, ',');
+	if (comma)
+		*comma = '.';
+	seconds = strtod(word, &rest);
+	if (rest == word || *rest || word[strspn(word, DIGITS ".")] || seconds >= 60)
+		return fail(EINVAL, "'%.*s' is not a number, nor a time", (int)bytes, text);
+	*value = 60 * minutes + seconds;
 	return 0;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,8 +13,11 @@
 #include "base/child.h"
 #include "base/interrupt.h"
 
-/* Some regular expressions take quadratic time on one huge line. */
-#define READ_SECONDS 60
+/* Some regular expressions, such as those that refer back to a group, can take for ever. */
+static double read_seconds(const struct app_request *request)
+{
+	return fmin(request->timeout_seconds, 60);
+}
 
 void mishap_set(struct mishap *mishap, int err, const struct capture *output)
 {
@@ -51,9 +55,13 @@ static void run_command(struct keeper *keeper, const struct app_request *request
 		servers ? keeper_others_cpu_seconds(keeper, &servers) - before : NAN;
 }
 
-static void take_reading(const struct metric *metric, const struct capture *output,
+static void take_reading(const struct app_request *request, const struct capture *output,
 			 struct trial *trial)
 {
+	const struct metric *metric = &request->metric;
+	double seconds = read_seconds(request);
+	struct itimerval limit = { .it_value = { (time_t)seconds,
+						 (long)(fmod(seconds, 1) * 1e6) } };
 	char *text = metric_reads_output(metric) ? capture_text(output) : NULL;
 	sigset_t fatal;
 	int err;
@@ -65,7 +73,8 @@ static void take_reading(const struct metric *metric, const struct capture *outp
 	sigaddset(&fatal, SIGTERM);
 	sigaddset(&fatal, SIGALRM);
 	sigprocmask(SIG_UNBLOCK, &fatal, NULL);
-	alarm(READ_SECONDS);
+	if (text)
+		setitimer(ITIMER_REAL, &limit, NULL);
 	if (metric_reads_output(metric) && !text)
 		err = fail_no_memory();
 	else
@@ -94,7 +103,7 @@ static void watch_over(struct keeper *keeper, const struct app_request *request,
 	if (err)
 		mishap_set(&trial->cleanup, err, NULL);
 	if (!trial->failure.err)
-		take_reading(&request->metric, &keeper->steps[STEP_COMMAND].output, trial);
+		take_reading(request, &keeper->steps[STEP_COMMAND].output, trial);
 }
 
 static void become_keeper(const struct app_request *request, const struct arm *arm, long round,
@@ -116,7 +125,8 @@ static void become_keeper(const struct app_request *request, const struct arm *a
 }
 
 /* The socket closes when the keeper ends. Signals come in only during the wait, so none is lost. */
-static int await_keeper(pid_t pid, int lifeline, const sigset_t *open_mask)
+static int await_keeper(const struct app_request *request, pid_t pid, int lifeline,
+			const sigset_t *open_mask)
 {
 	struct pollfd closed = { .fd = lifeline, .events = POLLIN };
 	int status;
@@ -132,9 +142,9 @@ static int await_keeper(pid_t pid, int lifeline, const sigset_t *open_mask)
 		return fail(EINTR, "interrupted");
 	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
 		return fail(ETIMEDOUT,
-			    "the metric was not found within %d s; anchor the regular expression "
-			    "with ^",
-			    READ_SECONDS);
+			    "the search for the metric timed out after %g s; simplify the regular "
+			    "expression, or anchor it with ^",
+			    read_seconds(request));
 	return child_check_status("the process that watched over the round", status);
 }
 
@@ -155,7 +165,7 @@ static int run_keeper(const struct app_request *request, const struct arm *arm, 
 	if (!err) {
 		if (!child.pid)
 			become_keeper(request, arm, round, &open_mask, shared);
-		err = await_keeper(child.pid, child.socket, &open_mask);
+		err = await_keeper(request, child.pid, child.socket, &open_mask);
 		close(child.socket);
 	}
 	sigprocmask(SIG_SETMASK, &open_mask, NULL);

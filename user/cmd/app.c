@@ -96,7 +96,8 @@ static int run(int count, char **operands)
 static const struct option_spec options[] = {
 	{ "arm", 0, "ARM", "Also measure under this arm; may be repeated", .list = &arm_names },
 	{ "metric", 0, "NAME",
-	  "time, pgbench, sysbench, fio[:JOB][:write], redis[:TEST], higher:REGEX or lower:REGEX",
+	  "time, pgbench, sysbench, fio[:JOB][:write], redis[:TEST], wrk, higher:REGEX or "
+	  "lower:REGEX",
 	  .text = &metric_name },
 	{ "unit", 0, "TEXT", "The unit of a regular expression's number", .text = &unit },
 	{ "rounds", 0, "N", "Rounds of each arm (10); an interval needs 6",
