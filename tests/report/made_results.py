@@ -1,6 +1,7 @@
 """Result files made from given figures."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 # Kurt Garloff's measurements on a Xeon E5-2667 v4, 2018, in ns.
 CONFIGURATIONS = ("none", "spectre-v2", "kpti", "both", "both-nopcid")
@@ -127,4 +128,26 @@ def lab(folder, targets):
         lines = [event("syscall", rows[0]["value"], **{"pti": 80} if order else {})]
         place = sweep(f"c{order}", order, target=f"m{target}")
         save(folder / f"{i}.json", rows, breakdown=lines, sweep=place)
+    return folder
+
+
+def nights(
+    folder, chance, count=30, rows=1, level=lambda night, index: 1, machine=lambda night: {}
+):
+    """A result a night, with 0.5% of noise. The first row is getppid, which has a breakdown."""
+    ids = ["syscall.getppid", *(f"seq.s{index}" for index in range(1, rows))]
+    for night in range(1, count + 1):
+        values = [400 * level(night, index) * chance.gauss(1, 0.005) for index in range(rows)]
+        found = [
+            row(bench, value, low=value * 0.998, high=value * 1.002)
+            for bench, value in zip(ids, values, strict=True)
+        ]
+        started = datetime(2026, 1, 1, 3, tzinfo=UTC) + timedelta(days=night - 1)
+        save(
+            folder / f"night-{night}.json",
+            found,
+            machine(night),
+            breakdown=[event("syscall", values[0], pti=100, verw=400 * level(night, 0) - 350)],
+            run={"started": f"{started:%Y-%m-%dT%H:%M:%SZ}"},
+        )
     return folder

@@ -2,6 +2,7 @@
 """How a command ends. The exit codes are those of ``spectoll``."""
 
 EXIT_OK = 0
+EXIT_SLOWER = 1
 EXIT_ERROR = 2
 EXIT_NOTHING_MEASURED = 4
 

@@ -20,7 +20,7 @@ static double risk_percent = 100 * DEFAULT_RISK;
 static struct string_list only;
 static struct delivery delivery;
 static const char *noise, *format_name;
-static bool bisect, allow_emulated;
+static bool bisect, allow_emulated, same_spread;
 
 static const struct option_spec options[] = {
 	{ "noise", 0, "DIR", "Unchanged runs of this machine, to show each row's spread",
@@ -32,6 +32,8 @@ static const struct option_spec options[] = {
 	  .real = &allowance_percent, .min = 0, .max = 1000 },
 	{ "risk", 0, "PERCENT", "The chance of a false alarm in any row (default 5)",
 	  .real = &risk_percent, .min = 1e-7, .max = 50 },
+	{ "same-spread", 0, NULL, "Take both sides to vary alike, as parts of one series do",
+	  .flag = &same_spread },
 	{ "bisect", 0, NULL, "Exit for git bisect run: 0 good, 1 bad, 125 skip, 128 error",
 	  .flag = &bisect },
 	{ "allow-emulated", 0, NULL, "Give verdicts on emulated times, which mean nothing",
@@ -101,7 +103,8 @@ static int make_comparison(char **paths, struct comparison *comparison)
 		.criteria = { .threshold = isnan(threshold_percent) ? DEFAULT_THRESHOLD :
 								      threshold_percent / 100,
 			      .boot_allowance = allowance_percent / 100,
-			      .risk = risk_percent / 100 },
+			      .risk = risk_percent / 100,
+			      .same_spread = same_spread },
 		.patterns = only.items,
 		.pattern_count = only.count,
 		.allow_emulated = allow_emulated,

@@ -15,9 +15,9 @@ static double squares(const struct stats_group *group)
 /*
  * The variance of the difference, by Welch's method, except that neither side's variance is taken
  * as less than the pooled one. Plain Welch has no answer for a side of one, and is too narrow when
- * a side of two agrees by luck.
+ * a side of two agrees by luck. Groups that are known to vary `alike` get Student's method.
  */
-static struct stats_spread seen_spread(const struct stats_group *groups[2])
+static struct stats_spread seen_spread(const struct stats_group *groups[2], bool alike)
 {
 	double freedom = groups[0]->count + groups[1]->count - 2, variance = 0, weight = 0;
 	double pooled = freedom ? (squares(groups[0]) + squares(groups[1])) / freedom : 0;
@@ -27,7 +27,7 @@ static struct stats_spread seen_spread(const struct stats_group *groups[2])
 	if (!(pooled > 0))
 		return (struct stats_spread){ 0, freedom };
 	for (int i = 0; i < 2; i++) {
-		own[i] = groups[i]->count > 1 && groups[i]->variance > pooled;
+		own[i] = !alike && groups[i]->count > 1 && groups[i]->variance > pooled;
 		parts[i] = (own[i] ? groups[i]->variance : pooled) / groups[i]->count;
 		variance += parts[i];
 	}
@@ -77,7 +77,8 @@ struct stats_contrast stats_contrast(const struct stats_group *before,
 				     const struct stats_group *after, double risk,
 				     const struct stats_fallback *fallback)
 {
-	struct stats_spread seen = seen_spread((const struct stats_group *[]){ before, after });
+	struct stats_spread seen =
+		seen_spread((const struct stats_group *[]){ before, after }, fallback->alike);
 	struct stats_contrast contrast = { .difference = after->mean - before->mean };
 	double share = 1.0 / before->count + 1.0 / after->count; /* of a member's variance */
 	double known =

@@ -26,6 +26,7 @@ struct stats_spread {
 struct stats_fallback {
 	struct stats_spread noise; /* between other members; under two degrees of freedom, unused */
 	double noise_allowance, assumed_allowance; /* added to a margin that rests on each */
+	bool alike; /* both groups have one spread, so the larger shows it for the smaller */
 };
 
 enum stats_source {

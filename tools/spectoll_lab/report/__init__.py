@@ -10,7 +10,7 @@ from pathlib import Path
 
 from spectoll_lab import atomic, binary
 from spectoll_lab.cli import Subparsers
-from spectoll_lab.errors import EXIT_OK, LabError
+from spectoll_lab.errors import EXIT_OK
 from spectoll_lab.report import sections
 from spectoll_lab.report.load import load
 from spectoll_lab.report.study import Study
@@ -49,10 +49,8 @@ def run(args: argparse.Namespace) -> int:
     # These bring in matplotlib, jinja2 and rich, which --help should not wait for.
     from spectoll_lab.report import page, text
 
-    if args.output and args.output.suffix == ".json":
-        raise LabError(f"-o writes a page, which would replace {args.output}; name a .html file")
     if args.output:
-        atomic.check_writable(args.output)
+        page.check_destination(args.output)
     spectoll = binary.Spectoll.find(args.spectoll)
     report = sections.write(_study(args, spectoll), args.title)
     if args.output:

@@ -4,7 +4,7 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import matplotlib
@@ -148,6 +148,21 @@ def _trimmed(chart: Chart) -> Chart:
     return Chart(chart.kind, caption, chart.unit, chart.categories[:count], series)
 
 
+def svg(paint: Callable[[Canvas], None], **options: Any) -> str:
+    """What `paint` draws on a canvas with these options, as an element for a page."""
+    out = io.StringIO()
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        # The browser sets the text, so a glyph that matplotlib's font lacks does no harm.
+        warnings.simplefilter("ignore", UserWarning)
+        canvas = Canvas(**options)
+        paint(canvas)
+        canvas.savefig(
+            out, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        )
+    text = out.getvalue()
+    return text[text.index("<svg") :]
+
+
 def draw(chart: Chart) -> str:
     chart = _trimmed(chart)
     everything = [figure for figures in chart.series.values() for figure in figures]
@@ -155,11 +170,8 @@ def draw(chart: Chart) -> str:
         0.2 * len(chart.series) + 0.2 if chart.kind == "grouped" else 0.42
     )
     height = max(3 if chart.kind == "lines" else rows + 1, 0.8 + 0.24 * len(chart.series))
-    out = io.StringIO()
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        # The browser sets the text, so a glyph that matplotlib's font lacks does no harm.
-        warnings.simplefilter("ignore", UserWarning)
-        canvas = Canvas(figsize=(9, height), layout="constrained")
+
+    def paint(canvas: Canvas) -> None:
         axes = canvas.subplots()
         handles = {"stacked": _stacked, "grouped": _grouped, "lines": _lines}[chart.kind](
             axes, chart
@@ -169,8 +181,5 @@ def draw(chart: Chart) -> str:
         axes.set_title(_label(chart.caption).replace("\n", " "), loc="left", fontweight="bold")
         labels = [_label(n, _marks(f) * (chart.kind == "lines")) for n, f in chart.series.items()]
         axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-        canvas.savefig(
-            out, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        )
-    svg = out.getvalue()
-    return svg[svg.index("<svg") :]
+
+    return svg(paint, figsize=(9, height), layout="constrained")

@@ -35,11 +35,19 @@ class Chart:
 
 
 @dataclass
+class Picture:
+    """A drawing of any other kind, for the page alone."""
+
+    caption: str
+    svg: str
+
+
+@dataclass
 class Section:
     title: str
     paragraphs: list[str] = field(default_factory=list)
     points: list[str] = field(default_factory=list)
-    parts: list[Table | Chart] = field(default_factory=list)
+    parts: list[Table | Chart | Picture] = field(default_factory=list)
 
 
 @dataclass

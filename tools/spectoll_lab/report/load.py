@@ -3,7 +3,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -87,8 +87,11 @@ def _files_in(folder: Path) -> list[Path]:
     )
 
 
-def load(paths: Sequence[Path], spectoll: Spectoll) -> Loaded:
-    """A file that was named must be a result. In a folder, any other is listed and passed over."""
+def load(paths: Sequence[Path], spectoll: Spectoll, keep: Callable[[Json], Json] = dict) -> Loaded:
+    """A file that was named must be a result. In a folder, any other is listed and passed over.
+
+    `keep` gives the part of each result that stays in memory.
+    """
     loaded = Loaded()
     files: dict[Path, tuple[Path, bool]] = {}
     for path in paths:
@@ -101,7 +104,7 @@ def load(paths: Sequence[Path], spectoll: Spectoll) -> Loaded:
     def read(entry: tuple[Path, bool]) -> Result | str:
         file, named = entry
         try:
-            document = spectoll.json("show", "--", file)
+            document = keep(spectoll.json("show", "--", file))
         except LabError as error:
             reason = str(error).removeprefix("spectoll show failed: ")
             if named:

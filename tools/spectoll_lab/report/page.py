@@ -2,10 +2,13 @@
 """The report as one page that needs no network and runs no script."""
 
 from importlib import resources
+from pathlib import Path
 
 import jinja2
 from markupsafe import Markup
 
+from spectoll_lab import atomic
+from spectoll_lab.errors import LabError
 from spectoll_lab.report import charts
 from spectoll_lab.report.document import DISTURBED, EMULATED, Chart, Report, Section
 
@@ -17,6 +20,13 @@ def _drawn(section: Section) -> dict[int, Markup]:
     found = [(i, part) for i, part in enumerate(section.parts) if isinstance(part, Chart)]
     # matplotlib has escaped the labels.
     return {i: Markup(charts.draw(chart)) for i, chart in found[:MOST_CHARTS_IN_A_SECTION]}
+
+
+def check_destination(path: Path) -> None:
+    """Before the work, so that a mistyped name costs none."""
+    if path.suffix == ".json":
+        raise LabError(f"-o writes a page, which would replace {path}; name a .html file")
+    atomic.check_writable(path)
 
 
 def render(report: Report) -> str:

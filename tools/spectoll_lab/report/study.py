@@ -2,18 +2,17 @@
 """Results sorted into cells, each compared with its baseline by ``spectoll compare``."""
 
 import os
-import tempfile
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Self
 
 from spectoll_lab.binary import Spectoll
 from spectoll_lab.errors import LabError
 from spectoll_lab.report.cell import Cell
 from spectoll_lab.report.document import plain
+from spectoll_lab.report.judge import compare
 from spectoll_lab.report.load import Json, Loaded, Result, figure_at, member
 
 # Garloff's four, and the other two events of the breakdown.
@@ -125,19 +124,12 @@ def _choose_baselines(cells: list[Cell], wanted: str | None) -> None:
 
 
 def _compare(cells: list[Cell], spectoll: Spectoll) -> None:
-    with tempfile.TemporaryDirectory(prefix="spectoll-report-") as scratch:
-        folders = {cell: Path(scratch, str(i)) for i, cell in enumerate(cells)}
-        for cell, folder in folders.items():
-            folder.mkdir()
-            for i, result in enumerate(cell.results):
-                (folder / f"{i}.json").symlink_to(result.path)
+    def judge(cell: Cell) -> None:
+        if cell.baseline:
+            cell.comparison = compare(cell.baseline.results, cell.results, spectoll)
 
-        def compare(cell: Cell) -> None:
-            if cell.baseline:
-                cell.comparison = spectoll.json("compare", folders[cell.baseline], folders[cell])
-
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            list(pool.map(compare, cells))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(judge, cells))
 
 
 @dataclass

@@ -289,6 +289,7 @@ static void weigh(struct judgement *judgement, const struct trial *trial, bool n
 		.noise = noise_spread(trial, noise_has_boots),
 		.noise_allowance = judgement->by_boot && !noise_has_boots ? allowance : 0,
 		.assumed_allowance = judgement->by_boot ? allowance : 0,
+		.alike = trial->criteria->same_spread,
 	};
 	struct stats_contrast contrast = stats_contrast(
 		&trial->groups[BEFORE], &trial->groups[AFTER], trial->risk, &fallback);

@@ -14,6 +14,7 @@ struct criteria {
 	double threshold, boot_allowance; /* fractions */
 	double risk; /* of a false alarm anywhere in the table */
 	size_t table_size; /* the verdicts that share that risk */
+	bool same_spread; /* the sides are known to vary alike */
 	bool higher_is_better;
 	bool is_part; /* of a total, which is the samples' scale; it has no ratio */
 };

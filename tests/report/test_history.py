@@ -1,0 +1,145 @@
+"""spectoll-lab history, on nights whose truth is known."""
+
+import json
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+from made_results import nights, sweep
+
+from harness import BUILD
+from spectoll_lab import cli
+
+
+@pytest.fixture
+def history(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*args, code):
+        status = cli.main(["history", f"--spectoll={BUILD}/spectoll", *map(str, args)])
+        assert status in ((0, 1) if code is None else (code,))
+        printed = capsys.readouterr()
+        return json.loads(printed.out) if "--json" in args else printed.out + printed.err
+
+    return run
+
+
+def step(night, size):
+    return lambda now, index: 1 + size * (now >= night and index == 0)
+
+
+def edit(path, change):
+    document = json.loads(path.read_text())
+    change(document)
+    path.write_text(json.dumps(document))
+
+
+def found(answer):
+    return [(change["first"], change["verdict"]) for change in answer["changes"]]
+
+
+def test_it_names_the_night_what_differed_and_the_line_that_moved(history):
+    def machine(night):
+        return {"microcode": "0x2" if night >= 18 else "0x1", "kernel": f"6.12.{night // 24}"}
+
+    nights(Path("box"), random.Random(1), rows=4, level=step(18, 0.08), machine=machine)
+    [change] = history("--json", "box", code=1)["changes"]
+    assert (change["id"], change["arm"]) == ("syscall.getppid", "default")
+    assert (change["first"], change["last_before"]) == ("box/night-18.json", "box/night-17.json")
+    assert change["low"] < 0.08 < change["high"] < 0.09
+    assert [fact["name"] for fact in change["differences"]] == ["microcode"]
+    assert [line["part"] for line in change["breakdown"]] == ["verw"]
+
+    text = history("box", "-o", "page.html", code=1)
+    assert max(map(len, text.splitlines())) <= 80
+    for said in ("box/night-18.json (2026-01-18)", "verw +32.0 ns", "microcode from 0x1 to 0x2"):
+        assert said in " ".join(text.split())
+    page = Path("page.html").read_text()
+    assert all(name in page for name in ("syscall.getppid, ns", "seq.s3, ns"))
+    assert "<script" not in page
+
+
+def test_a_3_percent_step_is_found_on_its_night_19_times_in_20(history):
+    chance = random.Random(2)
+    truth = {f"m{i}": (6, 26, chance.randint(6, 26))[min(i % 4, 2)] for i in range(20)}
+    for name, night in truth.items():
+        nights(Path(name), chance, rows=30, level=step(night, 0.03))
+    changes = history("--json", *truth, code=1)["changes"]
+    firsts = {change["first"] for change in changes if change["id"] == "syscall.getppid"}
+    assert len(firsts & {f"{name}/night-{night}.json" for name, night in truth.items()}) >= 19
+
+
+def test_at_most_1_in_20_flat_histories_of_30_rows_raises_an_alarm(history):
+    chance = random.Random(3)
+    folders = [nights(Path(f"m{i}"), chance, rows=30) for i in range(20)]
+    changes = history("--json", *folders, code=None)["changes"]
+    assert len({change["machine"] for change in changes}) <= 1
+
+
+@pytest.mark.parametrize("bad", [1, 2, 15, 29, 30])
+def test_one_bad_night_is_no_change_and_hides_none(history, bad):
+    def flat(night, index):
+        return 1.3 if night == bad else 1
+
+    nights(Path("flat"), random.Random(bad), level=flat)
+    answer = history("--json", "flat", code=0)
+    assert answer["changes"] == []
+    assert f"flat/night-{bad}.json" in [odd["result"] for odd in answer["odd"]]
+    assert ("measure again" in " ".join(history("flat", code=0).split())) == (bad == 30)
+    nights(Path("step"), random.Random(bad), level=lambda n, i: flat(n, i) * step(20, 0.03)(n, i))
+    assert found(history("--json", "step", code=1)) == [("step/night-20.json", "slower")]
+
+
+def test_a_slowdown_that_was_mended_exits_0(history):
+    nights(Path("box"), random.Random(4), level=lambda night, _: 1.1 if 10 <= night < 20 else 1)
+    assert found(history("--json", "box", code=0)) == [
+        ("box/night-10.json", "slower"),
+        ("box/night-20.json", "faster"),
+    ]
+
+
+def test_time_orders_the_results_and_names_do_only_without_it(history):
+    nights(Path("box"), random.Random(5), count=12, level=step(7, 0.1))
+    shutil.copytree("box", "backwards")
+    for night in range(1, 13):
+        Path(f"backwards/night-{night}.json").rename(f"backwards/{13 - night}.json")
+    assert found(history("--json", "backwards", code=1)) == [("backwards/6.json", "slower")]
+    edit(Path("box/night-3.json"), lambda document: document.pop("run"))
+    answer = history("--json", *Path("box").iterdir(), code=1)
+    assert found(answer) == [("box/night-7.json", "slower")]
+    assert "in order of file name" in answer["warnings"][0]
+
+
+def test_nightly_sweeps_are_followed_by_target_and_configuration(history):
+    chance = random.Random(6)
+    for target, name, level in [
+        ("a", "on", step(6, 0.1)),
+        ("a", "off", step(0, -0.5)),
+        ("b", "on", step(0, 0)),
+    ]:
+        for path in nights(Path("made"), chance, count=10, level=level).iterdir():
+            place = sweep(name, name == "off", kernel=path.stem, target=target)
+            edit(path, lambda document, place=place: document.update(sweep=place))
+            Path(path.stem, target).mkdir(parents=True, exist_ok=True)
+            path.rename(f"{path.stem}/{target}/{name}.json")
+    [change] = history("--json", *Path().glob("night-*"), code=1)["changes"]
+    assert (change["machine"], change["first"]) == ("a, on", "night-6/a/on.json")
+
+
+def test_too_few_or_emulated_results_decide_nothing(history):
+    nights(Path("few"), random.Random(7), count=3, level=step(3, 1))
+    assert "Too few results" in history("few", code=4)
+    nights(Path("qemu"), random.Random(7), level=step(9, 1), machine=lambda _: {"emulated": True})
+    assert "Emulated results were left out (30)" in history("qemu", "-o", "page.html", code=4)
+    assert "would replace" in history("few", "-o", "few/night-1.json", code=2)
+    assert "absent" in history("absent", code=2)
+
+
+def test_names_stay_text(history):
+    name = "<i>$x\x1b"
+    nights(Path(name), random.Random(8), count=8)
+    for path in Path(name).iterdir():
+        edit(path, lambda document: document["results"][0].update(arm="</svg><b>$\\frac$"))
+    assert "\x1b" not in history(name, "-o", "page.html", code=0)
+    assert not {"<i>", "<b>"} & set(Path("page.html").read_text().replace(">", "> ").split())
