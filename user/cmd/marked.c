@@ -4,12 +4,14 @@
  * prints goes to QEMU's plugin, as lines that tools/spectoll_lab/census/stream.py reads.
  */
 #include <sched.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/mount.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arch/x86/loops.h"
 #include "arch/x86/marker.h"
 #include "base/error.h"
 #include "cmd/command.h"
@@ -19,7 +21,30 @@
 
 static bool whole_command;
 
-static int mount_for_init(void)
+/*
+ * Under -icount, QEMU 7.2 runs the second CPU only when the first halts or executes PAUSE. Linux
+ * before 6.5 does neither while it waits for a CPU to come up, so a process must do it meanwhile.
+ */
+static void start_second_cpu(void)
+{
+	FILE *online = fopen("/sys/devices/system/cpu/cpu1/online", "w");
+	pid_t pauser;
+
+	/* Whatever needs that CPU will say that it is missing. */
+	if (!online)
+		return;
+	pauser = fork();
+	while (pauser == 0)
+		x86_pause();
+	fputs("1", online);
+	fclose(online);
+	if (pauser > 0) {
+		kill(pauser, SIGKILL);
+		waitpid(pauser, NULL, 0);
+	}
+}
+
+static int prepare_as_init(void)
 {
 	if (getpid() != 1)
 		return 0;
@@ -27,6 +52,7 @@ static int mount_for_init(void)
 		return fail(ENODEV,
 			    "the kernel lacks /proc or /sys; build it with CONFIG_PROC_FS=y "
 			    "and CONFIG_SYSFS=y");
+	start_second_cpu();
 	/* What the boot left for later must not run among the operations. */
 	sleep(2);
 	return 0;
@@ -156,7 +182,7 @@ static int marked(int count, char **operands)
 		fputs("spectoll: counting\n", stderr);
 	stdout = plugin;
 	puts("@started");
-	err = mount_for_init() ?: print_symbols() ?: print_status();
+	err = prepare_as_init() ?: print_symbols() ?: print_status();
 	if (err >= 0)
 		err = whole_command ? mark_command(operands) :
 				      mark_benchmarks((const char *const *)operands, count);

@@ -82,9 +82,10 @@ def _write_initramfs(path: Path, harness: Path) -> None:
 
 def _with_initramfs(request: Request, scratch: Path) -> list[str]:
     _write_initramfs(scratch / "initramfs", request.harness)
-    # rdinit= comes last because it clears the words that the kernel would hand to init.
+    # The harness starts the second CPU. rdinit= comes last because it clears the words that
+    # the kernel would hand to init.
     cmdline = (
-        f"console=ttyS0 panic=-1 oops=panic {request.options} "
+        f"console=ttyS0 panic=-1 oops=panic maxcpus=1 {request.options} "
         f"rdinit=/init -- marked {' '.join(request.globs)}"
     )
     return [
@@ -117,7 +118,7 @@ def _with_this_root(request: Request, scratch: Path) -> list[str]:
         str(scratch / "console"),
         f"--kdir={kernel.tree}" if kernel.tree else f"--kimg={kernel.image}",
         *("--mods=auto", "--disable-kvm", "--verbose", "--show-boot-console"),
-        *("--cpus=2,sockets=1,cores=2,threads=1", "--memory=1024M"),
+        *("--cpus=1", "--memory=1024M"),
         *(f"--qemu-bin={request.qemu.path}", f"--rwdir={_MOUNT}={shared}"),
         *(f"--kopt={option}" for option in request.options.split()),
         f"--script-sh=sh {_MOUNT}/run",

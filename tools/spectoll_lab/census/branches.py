@@ -25,13 +25,21 @@ STEPS = {
     "fenced_branch": _Step("indirect_branches", ("lfence",)),
     "its_branch": _Step("indirect_branches", ("its",)),
 }
-# Functions whose RET is bare by design, by the thunk in force. docs/census.md gives the reasons.
-_BARE_BY_DESIGN = {"call_depth": re.compile(r"__x86_indirect_(call_|jump_)?thunk_\w+")}
+# Call depth tracking counts a retpoline's call and return itself, and so leaves that RET bare.
+_COUNTED_RETPOLINE = re.compile(r"__x86_indirect_(call_|jump_)?thunk_\w+")
+# Not by design, but no patch's doing either: these are reported, and fail nothing.
+_KNOWN_BARE = {
+    "irqentry_exit": "a static call that the kernel turns into a RET before it chooses its thunk"
+}
 _UPPER_HALF = 32  # of a cache line, where ITS does not reach
 
 
 def _last_byte(branch: Instruction) -> int:
     return branch.address + branch.size - 1
+
+
+def _place(branch: Instruction) -> str:
+    return f"{branch.function.name}+{branch.address - branch.function.address:#x}"
 
 
 class Taken:
@@ -68,17 +76,22 @@ class Taken:
         bare = self._bare[step.count]
         if (used[0] if used else step.thunks[-1]) == "its":
             bare = [each for each in bare if not _last_byte(each) & _UPPER_HALF]
-        if exempt := _BARE_BY_DESIGN.get(step.thunks[0]):
-            bare = [each for each in bare if not exempt.fullmatch(each.function.name)]
+        if name == "counted_return":
+            bare = [each for each in bare if not _COUNTED_RETPOLINE.fullmatch(each.function.name)]
+        if known := [
+            each for each in bare if each.kind == "ret" and each.function.name in _KNOWN_BARE
+        ]:
+            check.function = known[0].function.name
+            check.reason = f"a bare return at {_place(known[0])}: {_KNOWN_BARE[check.function]}"
+            bare = [each for each in bare if each not in known]
         others = sorted(
             function
             for function, key in self._counts
             if key.startswith("returns.") and key[8:] not in (*step.thunks, "untraining")
         )
         if bare:
-            place = bare[0].function
-            check.outcome, check.function = "failed", place.name
-            check.reason = f"a bare {noun} at {place.name}+{bare[0].address - place.address:#x}"
+            check.outcome, check.function = "failed", bare[0].function.name
+            check.reason = f"a bare {noun} at {_place(bare[0])}"
         elif others and step.count == "returns":
             check.outcome, check.function = "failed", others[0]
             check.reason = f"a return in {others[0]} uses another thunk"

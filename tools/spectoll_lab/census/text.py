@@ -99,6 +99,8 @@ def _closing(census: Census, width: int) -> Iterator[str]:
     for check in failed:
         yield from _wrapped(f"FAILED: {check.mitigation}, {_title(check.id)}", width)
         yield from _wrapped(check.reason or "", width, "  ")
+    for reason in dict.fromkeys(c.reason for c in checks if c.outcome == "ok" and c.reason):
+        yield from _wrapped(f"Known, and not counted as a failure: {reason}.", width)
     passed = sum(check.outcome == "ok" for check in checks)
     skipped = sorted({check.mitigation for check in checks if check.outcome == "skipped"})
     if checks:
