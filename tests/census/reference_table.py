@@ -7,8 +7,8 @@ import sys
 
 from guestkit import kernels
 
-# Real-time kernels take sleeping locks, and so are no guide to the others.
-KERNELS = [name for name in kernels.STOCK if not name.endswith("-rt")]
+# A release's cloud and generic flavours have the same counts.
+KERNELS = kernels.SUPPORTED
 # Each member of a row, with its operation and its counts.
 MEMBERS = {
     "syscall": ("syscall.getppid", "mean_counts"),

@@ -4,15 +4,14 @@
  * prints goes to QEMU's plugin, as lines that tools/spectoll_lab/census/stream.py reads.
  */
 #include <sched.h>
-#include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/mount.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "arch/x86/loops.h"
 #include "arch/x86/marker.h"
+#include "base/child.h"
 #include "base/error.h"
 #include "cmd/command.h"
 #include "engine/engine.h"
@@ -28,20 +27,21 @@ static bool whole_command;
 static void start_second_cpu(void)
 {
 	FILE *online = fopen("/sys/devices/system/cpu/cpu1/online", "w");
-	pid_t pauser;
+	struct child pauser = { .name = "a process", .mute = true };
 
 	/* Whatever needs that CPU will say that it is missing. */
 	if (!online)
 		return;
-	pauser = fork();
-	while (pauser == 0)
-		x86_pause();
-	fputs("1", online);
-	fclose(online);
-	if (pauser > 0) {
-		kill(pauser, SIGKILL);
-		waitpid(pauser, NULL, 0);
+	if (!child_fork(&pauser)) {
+		/* Sparingly, since each PAUSE costs QEMU as much as a thousand instructions. */
+		for (unsigned int turn = 0; !pauser.pid; turn++) {
+			if (turn % 4096 == 0)
+				x86_pause();
+		}
+		dprintf(fileno(online), "1");
+		child_kill(pauser.pid);
 	}
+	fclose(online);
 }
 
 static int prepare_as_init(void)
@@ -85,38 +85,28 @@ static int print_status(void)
 	return err < 0 ? err : status->run(0, words + 2);
 }
 
-/* Gives the exit status as a shell would. */
-static int wait_for(pid_t pid)
-{
-	int status;
-
-	if (pid < 0 || waitpid(pid, &status, 0) < 0)
-		return fail_errno("cannot run a process");
-	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-}
-
 static int mark_pass(struct bench_context *context, int policy)
 {
-	pid_t pid;
-	int status;
+	struct child child = { .name = "a benchmark's process", .mute = true };
+	int err, ops;
 
 	printf("@pass %s\n", policy == SCHED_BATCH ? "batch" : "default");
-	pid = fork();
-	if (pid == 0) {
-		int ops = sched_setscheduler(0, policy, &(struct sched_param){ 0 }) ?
-				  fail_errno("cannot choose the scheduler") :
-				  marked_windows(context);
-
-		if (ops > 0)
-			printf("@ops %d\n", ops);
-		else
-			printf("@%s %s\n", ops == -EOPNOTSUPP ? "skipped" : "failed", failure());
-		_exit(0);
+	err = child_fork(&child);
+	if (err)
+		return err;
+	if (child.pid) {
+		if (child_check_status("its process", child_wait(child.pid)))
+			printf("@failed %s\n", failure());
+		return 0;
 	}
-	status = wait_for(pid);
-	if (status > 0)
-		printf("@failed its process ended with status %d\n", status);
-	return status < 0 ? status : 0;
+	ops = sched_setscheduler(0, policy, &(struct sched_param){ 0 }) ?
+		      fail_errno("cannot choose the scheduler") :
+		      marked_windows(context);
+	if (ops > 0)
+		printf("@ops %d\n", ops);
+	else
+		printf("@%s %s\n", ops == -EOPNOTSUPP ? "skipped" : "failed", failure());
+	_exit(0);
 }
 
 static int place(const struct machine *machine, const struct bench *bench,
@@ -158,16 +148,17 @@ static int mark_benchmarks(const char *const *patterns, size_t count)
 static int mark_command(char **words)
 {
 	pid_t pid;
-	int status;
+	int err;
 
 	MARK(MARK_WANT_TOTALS);
 	puts("@operation command 0 run");
 	MARK(MARK_OPEN);
 	errno = posix_spawnp(&pid, words[0], NULL, NULL, words, environ);
-	status = errno ? fail_errno("cannot run %s", words[0]) : wait_for(pid);
+	err = errno ? fail_errno("cannot run %s", words[0]) :
+		      child_check_status(words[0], child_wait(pid));
 	MARK(MARK_CLOSE);
 	sync();
-	return status > 0 ? fail(EIO, "%s ended with status %d", words[0], status) : status;
+	return err;
 }
 
 static int marked(int count, char **operands)

@@ -47,14 +47,12 @@ class _Origin:
 
 STOCK = {
     "5.10": _Origin("bullseye", "cloud-amd64"),
-    "5.10-generic": _Origin("bullseye", "amd64"),
     "6.1": _Origin("bookworm", "cloud-amd64"),
     "6.1-generic": _Origin("bookworm", "amd64"),
     "6.12": _Origin("bookworm", "6.12-cloud-amd64"),
     "6.12-generic": _Origin("bookworm", "6.12-amd64"),
     "6.12-rt": _Origin("bookworm", "6.12-rt-amd64"),
     "7.x": _Origin("trixie-backports", "cloud-amd64", userland="trixie"),
-    "7.x-generic": _Origin("trixie-backports", "amd64", userland="trixie"),
 }
 # One flavour of each release that the module and the BPF program must work on.
 SUPPORTED = [name for name in STOCK if not name.endswith("-generic")]

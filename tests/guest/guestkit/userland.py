@@ -1,4 +1,4 @@
-"""Another Debian suite's compiler, for kernels whose headers need a newer one than the host's."""
+"""Another Debian suite's programs: a compiler for newer kernels' headers, and its QEMU."""
 
 from pathlib import Path
 
@@ -31,3 +31,21 @@ def prefix(name: str) -> host.Command:
     """Words that run the command after them in suite `name`, with the cache at its usual path."""
     tree = cache.entry(f"userland/{name}", lambda tree: _unpack(name, tree))
     return ["unshare", "--map-root-user", "--mount", "sh", "-ec", _ENTER, "sh", tree, cache.root()]
+
+
+def qemu(name: str) -> Path:
+    """A script that runs suite `name`'s QEMU on this machine's files."""
+
+    def unpack(tree: Path) -> None:
+        suite = debian.Suite(name)
+        suite.unpack(suite.closure("qemu-system-x86"), tree)
+        libraries = tree / "usr/lib/x86_64-linux-gnu"
+        script = tree / "qemu"
+        script.write_text(
+            f"#!/bin/sh\nexec {libraries}/ld-linux-x86-64.so.2 --library-path {libraries} "
+            f'{tree}/usr/bin/qemu-system-x86_64 "$@" '
+            f"-L {tree}/usr/share/qemu -L {tree}/usr/share/seabios\n"
+        )
+        script.chmod(0o755)
+
+    return cache.entry(f"userland/qemu-{name}", unpack) / "qemu"

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from virtme.cpiowriter import CpioWriter
 
+from spectoll_lab import atomic
 from spectoll_lab.census import cpus
 from spectoll_lab.census.qemu import Qemu, escaped
 from spectoll_lab.census.stream import Stream
@@ -178,7 +179,7 @@ def _cause(request: Request, scratch: Path, stream: Stream, hung: bool) -> LabEr
 def _keep_log(request: Request, scratch: Path) -> Path:
     text = "".join(_text(scratch / name) for name in ("log", "console", "shared/output"))
     if request.log:
-        request.log.write_text(text)
+        atomic.write_text(request.log, text)
         return request.log
     with tempfile.NamedTemporaryFile("w", prefix="census-", suffix=".log", delete=False) as file:
         file.write(text)
@@ -210,6 +211,9 @@ def boot(request: Request, show_stage: Callable[[str], None], say: Callable[[str
         if not stream.ended or stream.error:
             error = _cause(request, scratch, stream, hung)
             raise type(error)(f"{error} (console log: {_keep_log(request, scratch)})")
-        if not _text(scratch / "console").strip():
+        console = _text(scratch / "console")
+        if not console.strip():
             say(f"spectoll-lab: the kernel has no serial console to warn on; {_NO_CONSOLE}")
+        elif re.search(r"WARNING: (CPU|\S+ at )", console):
+            say(f"spectoll-lab: the kernel warned (console log: {_keep_log(request, scratch)})")
     return stream

@@ -53,12 +53,13 @@ class Taken:
         self.any = bool(edges)
         self._counts = tally.tally(code, edges)
         self._bare: dict[str, list[Instruction]] = {"returns": [], "indirect_branches": []}
+        self._fenced: list[Instruction] = []
         for number in sorted({target for _, target in edges}):
             last, fenced = code[number].last, tally.is_fenced(code[number])
             if last.kind == "ret" and last.function.family != "return_thunk":
                 self._bare["returns"].append(last)
-            elif last.kind == "indirect" and last.function.kind != "its" and not fenced:
-                self._bare["indirect_branches"].append(last)
+            elif last.kind == "indirect" and last.function.kind != "its":
+                (self._fenced if fenced else self._bare["indirect_branches"]).append(last)
 
     def _users(self, step: _Step, thunk: str) -> list[str]:
         return sorted(name for name, key in self._counts if key == f"{step.count}.{thunk}")
@@ -73,7 +74,7 @@ class Taken:
                 check.outcome, check.function = "failed", self._users(step, used[0])[0]
                 check.reason = f"it is off, but a {noun} in {check.function} uses its thunk"
             return
-        bare = self._bare[step.count]
+        bare = self._bare[step.count] + (self._fenced if name == "retpoline" else [])
         if (used[0] if used else step.thunks[-1]) == "its":
             bare = [each for each in bare if not _last_byte(each) & _UPPER_HALF]
         if name == "counted_return":

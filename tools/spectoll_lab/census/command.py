@@ -134,6 +134,12 @@ def _globs(args: argparse.Namespace, before: file.Census | None) -> Sequence[str
     return globs
 
 
+def _log_beside(output: Path | None) -> Path | None:
+    if not output or output.absolute().parts[1] in ("dev", "proc"):
+        return None
+    return Path(f"{output}.log")
+
+
 def _take(args: argparse.Namespace, before: file.Census | None) -> file.Census:
     kernel, globs = _kernel(args.kernel), _globs(args, before)
     spectoll = binary.Spectoll.find(args.spectoll)
@@ -155,9 +161,7 @@ def _take(args: argparse.Namespace, before: file.Census | None) -> file.Census:
         command=args.command,
         setup=args.setup,
         patience_seconds=args.timeout,
-        log=Path(f"{args.output}.log")
-        if args.output and args.output.parent != Path("/dev")
-        else None,
+        log=_log_beside(args.output),
     )
     return take(request, mitigations, like)
 
@@ -197,7 +201,8 @@ def _run(args: argparse.Namespace) -> int:
     census = file.load(args.saved) if args.saved else _take(args, before)
     census.label = args.label or census.label
     census.changes = against.changes(before, census, args.threshold) if before else None
-    if args.output:
+    # A census that counted nothing must not take the place of one that did.
+    if args.output and (census.counted or not atomic.would_be_lost(args.output)):
         atomic.write_text(args.output, file.dumps(census))
     if args.json:
         print(file.dumps(census), end="")
