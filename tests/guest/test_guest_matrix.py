@@ -102,7 +102,7 @@ def test_the_kernels_log_reads_as_its_sysfs_does(boot, spectoll):
     in_sysfs = guest["run"].json()["machine"]["mitigations"]
     status = spectoll.json("status", "--from", "-", input=guest.boot_log)
     logged = {k: v for k, v in status["machine"]["mitigations"].items() if v is not None}
-    assert "ssbd" in logged
+    assert "spectre_v2" in logged or in_sysfs["spectre_v2"] == "none"
     assert logged == {key: in_sysfs[key] for key in logged}
     assert (len(status["warnings"]), status["machine"]["unknown_wording"]) == (1, [])
 

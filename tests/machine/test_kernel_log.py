@@ -53,6 +53,8 @@ def test_a_log_reads_the_same_however_it_was_taken(paste, log):
     ("messages", "key", "value"),
     [
         (["MDS: Vulnerable"], "verw", None),
+        (ZEN2_LOG[4:5], "firmware", None),
+        (ZEN2_LOG, "firmware", True),
         (["RETBleed: Mitigation: IBRS"], "return_thunk", None),
         ([V2 + "User space: Mitigation: STIBP via prctl"], "spectre_v2", None),
         ([V2 + "Mitigation: IBRS", V2 + "User space: Vulnerable"], "rsb_fill", None),

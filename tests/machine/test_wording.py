@@ -52,7 +52,7 @@ def active(status):
         (V2, "Vulnerable; IBPB: disabled; STIBP: disabled; BHI: Vulnerable", ""),
         ("retbleed", "Mitigation: Stuffing", "call_depth"),
         ("retbleed", "Mitigation: IBPB; SMT disabled", "entry_ibpb vm_ibpb"),
-        ("retbleed", "Mitigation: untrained return thunk", "return_thunk untrain_ret firmware"),
+        ("retbleed", "Mitigation: untrained return thunk", "return_thunk untrain_ret"),
         (SRSO, "Mitigation: safe RET, no microcode", "safe_ret untrain_ret"),
         (SRSO, "Vulnerable: Safe RET, no microcode", "safe_ret untrain_ret"),
         (SRSO, "Vulnerable: Microcode, no safe RET", ""),

@@ -98,6 +98,10 @@ static int read_files(struct machine_facts *machine)
 		    list_add(machine->unknown_wording, file->name))
 			return -ENOMEM;
 	}
+	/* Beside the thunk, an IBPB goes before firmware calls, but only if the CPU has one. */
+	if (facts_says(machine, "retbleed", "untrained return thunk") && is(machine, "ibpb", "") &&
+	    !facts_says(machine, V2, "IBRS_FW"))
+		set(machine, "firmware", PERHAPS);
 	/* Without its microcode, TSA's VERW runs only in a guest, whose host may have it. */
 	if (facts_says(machine, "tsa", "Clear CPU buffers attempted") &&
 	    !is(machine, "verw_user", YES) && (guest || !machine->flags))
