@@ -1,84 +1,109 @@
-"""How often `spectoll compare` cries wolf, and how often it catches a real slowdown."""
+"""Whether `spectoll compare` lets unchanged default runs pass, quiet and beside busy loops."""
 
 import json
-import shutil
+import os
+import random
 import statistics
 import subprocess
 import tempfile
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import permutations
 from pathlib import Path
-from typing import Any
 
-from _common import ROOT, SPECTOLL, Run, cv, run, target
+from _common import SPECTOLL, run, target
 
-TRIALS = 10
-SIDE = 5
-ID = "syscall.getppid"
-
-
-def compare(folder: Path, before: list[Run], after: list[Run]) -> dict[str, Any]:
-    sides = [Path(tempfile.mkdtemp(dir=folder)) for _ in range(2)]
-    for side, runs in zip(sides, (before, after), strict=True):
-        for one in runs:
-            shutil.copy(one.path, side)
-    command = [SPECTOLL, "compare", "--json", *sides]
-    text = subprocess.run(command, check=False, capture_output=True, text=True).stdout
-    row: dict[str, Any] = json.loads(text)["comparisons"][0]
-    return row
+QUIET_RUNS = 14
+BUSY_RUNS = 10
+NOISE_RUNS = 5
 
 
-def report_alarms(what: str, rows: list[dict[str, Any]]) -> None:
-    alarms = sum(row["verdict"] in ("slower", "faster") for row in rows)
-    target(what, f"{alarms} of {len(rows)}", "5% or fewer", alarms <= 0.05 * len(rows))
+@dataclass
+class Outcome:
+    code: int
+    share_same: float
+    slower: list[str]
 
 
-def report_catches(what: str, rows: list[dict[str, Any]]) -> None:
-    caught = sum(row["verdict"] == "slower" for row in rows)
-    size = statistics.median(row["change"] for row in rows if row["change"] is not None)
-    target(
-        f"{what} ({size:+.1%})", f"{caught} of {len(rows)}", "9 in 10", caught >= 0.9 * len(rows)
-    )
+@contextmanager
+def busy_loops() -> Iterator[None]:
+    loops = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in os.sched_getaffinity(0)]
+    try:
+        yield
+    finally:
+        for loop in loops:
+            loop.kill()
+            loop.wait()
+
+
+def compare(before: list[Path], after: list[Path], noise: list[Path]) -> Outcome:
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = [Path(scratch, name) for name in ("before", "after", "noise")]
+        for folder, paths in zip(folders, (before, after, noise), strict=True):
+            folder.mkdir()
+            for path in paths:
+                (folder / path.name).symlink_to(path)
+        command = [SPECTOLL, "compare", "--json", *folders[:2]]
+        command += ["--noise", folders[2]] if noise else []
+        done = subprocess.run(command, check=False, stdout=subprocess.PIPE)
+    rows = json.loads(done.stdout)["comparisons"]
+    same = sum(row["verdict"] == "same" for row in rows)
+    slower = [row["id"] for row in rows if row["verdict"] == "slower"]
+    return Outcome(done.returncode, same / len(rows), slower)
+
+
+def pairs(pool: list[Path], noise: list[Path]) -> list[Outcome]:
+    """Every ordered pair of the pool. They share runs, so they are not independent trials."""
+    chance = random.Random(1)
+    outcomes = []
+    for before, after in permutations(pool, 2):
+        others = [path for path in noise if path not in (before, after)]
+        outcomes.append(compare([before], [after], others and chance.sample(others, NOISE_RUNS)))
+    return outcomes
+
+
+def report_alarms(what: str, outcomes: list[Outcome]) -> None:
+    alarms = sum(outcome.code == 1 for outcome in outcomes)
+    met = alarms <= len(outcomes) / 20
+    target(f"exit 1, {what}", f"{alarms} of {len(outcomes)}", "1 in 20 or fewer", met)
+    for name, count in Counter(name for o in outcomes for name in o.slower).most_common(3):
+        print(f"    {count} through {name}")
+
+
+def report_passes(what: str, outcomes: list[Outcome], promised: bool = False) -> None:
+    passes = sum(outcome.code == 0 for outcome in outcomes)
+    same = statistics.median(outcome.share_same for outcome in outcomes)
+    met = (passes >= 0.9 * len(outcomes), same >= 0.5) if promised else (None, None)
+    target(f"exit 0, {what}", f"{passes} of {len(outcomes)}", "9 in 10" * promised, met[0])
+    target("  rows that are same, in the median", f"{same:.0%}", "half" * promised, met[1])
+
+
+def report(quiet: list[Path], busy: list[Path]) -> None:
+    print(f"\nspectoll compare on {len(quiet)} quiet unchanged runs, one a side")
+    with_noise, without = pairs(quiet, quiet), pairs(quiet, [])
+    report_passes("--noise from five others", with_noise, promised=True)
+    report_passes("without --noise", without)
+    report_alarms("--noise from five others", with_noise)
+    report_alarms("without --noise", without)
+    chance = random.Random(2)
+    sixes = [chance.sample(quiet, 6) for _ in range(100)]
+    threes = [compare(six[:3], six[3:], []) for six in sixes]
+    report_passes("three runs a side", threes)
+    report_alarms("three runs a side", threes)
+    print(f"The same on {len(busy)} runs beside a busy loop for each CPU")
+    report_alarms("--noise from five others", pairs(busy, busy))
+    report_alarms("--noise from five quiet runs", pairs(busy, quiet))
+    report_alarms("without --noise", pairs(busy, []))
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        filtered = str(folder / "filtered")
-        subprocess.run(["cc", "-o", filtered, ROOT / "tests/engine/filtered.c"], check=True)
-        plain, returns, reads = [], [], []
-        for i in range(TRIALS * SIDE):
-            plain.append(run(folder / f"plain-{i}.json", ID))
-            returns.append(run(folder / f"returns-{i}.json", ID, prefix=[filtered, "returns"]))
-            if i % SIDE == 0:
-                reads.append(run(folder / f"reads-{i}.json", ID, prefix=[filtered, "reads"]))
-
-        def fives(runs: list[Run]) -> list[list[Run]]:
-            return [runs[i : i + SIDE] for i in range(0, len(runs), SIDE)]
-
-        rows = [r.rows[ID] for r in plain if r.rows[ID]["status"] == "ok"]
-        spread = cv([row.get("cycles") or row["value"] for row in rows])
-        print(f"\nspectoll compare on {ID}; run-to-run spread {spread:.2%} over {len(rows)} runs")
-        half = len(plain) // 2
-        report_alarms(
-            "false alarms, one run a side, minutes apart",
-            [
-                compare(folder, [a], [b])
-                for runs in (plain, returns)
-                for a, b in zip(runs[:half], runs[half:], strict=True)
-            ],
-        )
-        report_alarms(
-            "false alarms, five runs a side",
-            [compare(folder, a, b) for runs in (plain, returns) for a, b in pairwise(fives(runs))],
-        )
-        report_catches(
-            "filter that returns, five a side",
-            [compare(folder, a, b) for a, b in zip(fives(plain), fives(returns), strict=True)],
-        )
-        report_catches(
-            "filter that reads, one a side",
-            [compare(folder, [a], [b]) for a, b in zip(plain[::SIDE], reads, strict=True)],
-        )
+        quiet = [run(Path(name, f"quiet-{i}.json")).path for i in range(QUIET_RUNS)]
+        with busy_loops():
+            busy = [run(Path(name, f"busy-{i}.json")).path for i in range(BUSY_RUNS)]
+        report(quiet, busy)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ static void check_saved_copy_loads(const struct result *result)
 static bool take_file(struct comparer *comparer, enum side side, const char *text, size_t bytes,
 		      FILE *sink)
 {
-	static const char *const formats[] = { "csv", "ktap", "benchstat", "lava" };
+	static const char *const formats[] = { "csv", "ktap", "benchstat", "lava", "kcidb" };
 	struct result result;
 	int err;
 

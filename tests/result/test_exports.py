@@ -1,4 +1,4 @@
-"""CSV, KTAP, benchstat and LAVA lines, and how a result is handed over."""
+"""CSV, KTAP, benchstat, LAVA and KCIDB, and how a result is handed over."""
 
 import csv
 import io
@@ -7,10 +7,12 @@ import os
 import re
 import subprocess
 
+import kcidb_io
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from result_files import result, row, save, unmeasured
+from kunit import kunit_parse
+from result_files import FIXTURE, result, row, save, unmeasured
 
 MIXED = result(
     row(995.25),
@@ -88,6 +90,75 @@ def test_lava(export):
     ]
 
 
+def kcidb(text):
+    submission = json.loads(text)
+    kcidb_io.schema.V5_3.validate_exactly(submission)
+    return submission
+
+
+def test_kcidb_gives_seconds_and_no_doubtful_figure(export):
+    submission = kcidb(export("kcidb"))
+    tests = {test["path"]: test for test in submission["tests"]}
+    assert {path: (test["status"], "number" in test) for path, test in tests.items()} == {
+        "spectoll.syscall.getppid": ("DONE", True),
+        "spectoll.syscall.getppid-ib": ("DONE", True),
+        "spectoll.seq.lfence": ("SKIP", False),
+        "spectoll.kernel.ibpb": ("SKIP", False),
+        "spectoll.pipe.stream.sibling": ("ERROR", False),
+        "spectoll.app": ("DONE", True),
+    }
+    seconds = {"value": pytest.approx(9.9525e-7), "unit": "s", "prefix": "metric"}
+    assert tests["spectoll.syscall.getppid"]["number"] == seconds
+    assert tests["spectoll.app"]["number"] == {"value": 123456789012, "unit": "read IOPS"}
+    ((checkout,), (build,)) = submission["checkouts"], submission["builds"]
+    assert build["checkout_id"] == checkout["id"]
+    assert {test["build_id"] for test in tests.values()} == {build["id"]}
+    assert "number" not in export("kcidb", result(machine={"emulated": True}))
+
+
+def test_kcidb_takes_the_labs_own_build(spectoll):
+    show = "show", FIXTURE, "--format", "kcidb", "--build-id"
+    submission = kcidb(spectoll(*show, "mylab:17").stdout)
+    assert "builds" not in submission
+    assert {(t["origin"], t["build_id"]) for t in submission["tests"]} == {("mylab", "mylab:17")}
+    assert "ORIGIN:ID" in spectoll.refuses(*show, "MyLab:17")
+
+
+@pytest.fixture
+def nights(tmp_path):
+    first = MIXED | {"run": {"started": "2026-01-01T02:00:00Z"}}
+    return save(tmp_path / "nights", [first, result(run={"started": "2026-01-02T02:00:00Z"})])
+
+
+def test_several_results_make_one_export(spectoll, nights):
+    def show(name):
+        text = spectoll("show", nights / "0.json", nights / "1.json", "--format", name).stdout
+        assert spectoll("show", nights, "--format", name).stdout == text
+        return text
+
+    heading, *lines = csv.reader(io.StringIO(show("csv")), strict=True)
+    assert heading[-2:] == ["note", "started"]
+    assert [line[-1][:10] for line in lines] == ["2026-01-01"] * 6 + ["2026-01-02"]
+    assert [len(each["results"]) for each in json.loads(show("json"))] == [6, 1]
+    submission = kcidb(show("kcidb"))
+    assert (len(submission["builds"]), len({test["id"] for test in submission["tests"]})) == (1, 7)
+    assert show("benchstat").count("BenchmarkSyscall.getppid/arm=default") == 2
+    assert len(show("lava").splitlines()) == 7
+    assert re.findall(r"^==> .*/(\w+).json <==$", show("text"), re.M) == ["0", "1"]
+
+
+def test_the_kernels_parser_reads_ktap_of_one_result_and_of_several(spectoll, nights):
+    one = kunit_parse(spectoll("show", nights / "0.json", "--format", "ktap").stdout)
+    assert one == {"passed": 3, "skipped": 2, "failed": 1}
+    both = kunit_parse(spectoll("show", nights, "--format", "ktap").stdout)
+    assert both == {"passed": 4, "skipped": 2, "failed": 1}
+
+
+def test_one_bad_file_among_several_prints_nothing(spectoll, nights, tmp_path):
+    assert "absent" in spectoll.refuses("show", nights, "absent", "--format", "csv")
+    assert "one result" in spectoll.refuses("show", nights, "-o", tmp_path / "all.json")
+
+
 def test_a_failed_self_test_fails_in_ktap_and_lava(export):
     checks = [
         {"name": f"probe {outcome}", "outcome": outcome, "detail": "why"}
@@ -103,7 +174,7 @@ def test_a_failed_self_test_fails_in_ktap_and_lava(export):
     assert export("lava", result(selftest=checks)).endswith("selftest.probe_failed fail\n")
 
 
-@pytest.mark.parametrize("name", ["csv", "ktap", "benchstat", "lava"])
+@pytest.mark.parametrize("name", ["csv", "ktap", "benchstat", "lava", "kcidb"])
 def test_every_export_says_that_emulated_times_mean_nothing(export, name):
     assert re.search("times.mean.nothing", export(name, result(machine={"emulated": True})))
     assert "emulated" not in export(name)
@@ -125,6 +196,7 @@ def test_text_stays_text(export, text):
     for name, output in outputs.items():
         assert len(output.splitlines()) == line_counts[name]
         assert "<LAVA_" not in output
+    kcidb(export("kcidb", content | {"run": {"started": text}}))
     table = list(csv.reader(io.StringIO(outputs["csv"]), strict=True))
     assert {len(line) for line in table} == {len(table[0])}
     assert not any(cell.strip().startswith(tuple("=+-@")) for line in table for cell in line)

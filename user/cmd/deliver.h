@@ -18,7 +18,7 @@ struct delivery {
 	{ "json", 0, NULL, "Print JSON, and nothing else", .flag = &(delivery).json }
 #define DELIVERY_OPTIONS(delivery) \
 	JSON_OPTIONS(delivery), \
-	{ "format", 0, "NAME", "Print text, csv, ktap, benchstat or lava", \
+	{ "format", 0, "NAME", "Print text, csv, ktap, benchstat, lava or kcidb", \
 	  .text = &(delivery).format }
 /* clang-format on */
 

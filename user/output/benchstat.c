@@ -46,5 +46,5 @@ static int print_benchstat(const struct result *result, FILE *out)
 	return 0;
 }
 
-static const struct format benchstat = { "benchstat", print_benchstat };
+static const struct format benchstat = { .name = "benchstat", .print = print_benchstat };
 FORMAT(benchstat)

@@ -44,18 +44,26 @@ static void print_row(FILE *out, const struct result *result, const struct row *
 	print_text(out, result->label, ',');
 	print_text(out, result->machine.kernel, ',');
 	print_text(out, result->machine.boot_id, ',');
-	print_text(out, result_is_emulated(result) ? EMULATED_NOTICE : "", '\n');
+	print_text(out, result_is_emulated(result) ? EMULATED_NOTICE : "", ',');
+	print_text(out, result->run ? result->run->started : NULL, '\n');
 }
 
-static int print_csv(const struct result *result, FILE *out)
+static int add_csv(const struct result *result, const char *path, size_t index, FILE *out)
 {
-	fputs("id,arm,status,value,low,high,cycles,cycles_low,cycles_high,unit,per,better,reason,"
-	      "label,kernel,boot_id,note\n",
-	      out);
+	(void)path;
+	if (!index)
+		fputs("id,arm,status,value,low,high,cycles,cycles_low,cycles_high,unit,per,better,"
+		      "reason,label,kernel,boot_id,note,started\n",
+		      out);
 	for (size_t i = 0; i < result->row_count; i++)
 		print_row(out, result, &result->rows[i]);
 	return 0;
 }
 
-static const struct format csv = { "csv", print_csv };
+static int print_csv(const struct result *result, FILE *out)
+{
+	return add_csv(result, NULL, 0, out);
+}
+
+static const struct format csv = { .name = "csv", .print = print_csv, .add = add_csv };
 FORMAT(csv)

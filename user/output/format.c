@@ -3,11 +3,32 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "output/figure.h"
 #include "output/format.h"
 #include "output/text.h"
 
-static const struct format text = { "text", text_print };
-static const struct format json = { "json", result_print_json };
+static int add_text(const struct result *result, const char *path, size_t index, FILE *body)
+{
+	fprintf(body, "%s==> %s <==\n", index ? "\n" : "", printable(path).text);
+	return text_print(result, body);
+}
+
+static int add_json(const struct result *result, const char *path, size_t index, FILE *body)
+{
+	(void)path;
+	fputs(index ? "," : "", body);
+	return result_print_json(result, body);
+}
+
+static int finish_json(const char *body, size_t count, FILE *out)
+{
+	(void)count;
+	fprintf(out, "[%s]\n", body);
+	return 0;
+}
+
+static const struct format text = { .name = "text", .print = text_print, .add = add_text };
+static const struct format json = { "json", result_print_json, add_json, finish_json };
 static const struct format *formats[16] = { &text, &json };
 static size_t format_count = 2;
 

@@ -10,7 +10,16 @@
 struct format {
 	const char *name;
 	int (*print)(const struct result *result, FILE *out);
+	/*
+	 * For several results, if printing them one after another will not do. Each is added to a
+	 * body, and `finish` prints that with what must stand around it.
+	 */
+	int (*add)(const struct result *result, const char *path, size_t index, FILE *body);
+	int (*finish)(const char *body, size_t count, FILE *out);
 };
+
+/* The KCIDB build that results belong to, as ORIGIN:ID. Without one, the export makes one up. */
+extern const char *kcidb_build_id;
 
 void format_register(const struct format *format);
 /* NULL, with a failure that lists the formats, for an unknown name. */

@@ -2,6 +2,8 @@
 /* KTAP version 1: a test for each row. The format has no field for a figure, so that is a comment.
  */
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "output/export.h"
 #include "output/format.h"
@@ -57,5 +59,41 @@ static int print_ktap(const struct result *result, FILE *out)
 	return 0;
 }
 
-static const struct format ktap = { "ktap", print_ktap };
+static bool has_failure(const struct result *result)
+{
+	bool failed = false;
+
+	for (size_t i = 0; i < result->row_count; i++)
+		failed |= result->rows[i].status == ROW_FAILED;
+	for (size_t i = 0; i < export_check_count(result); i++)
+		failed |= export_check_at(result, i).status == ROW_FAILED;
+	return failed;
+}
+
+/* Each of several results is a test, with its rows nested inside. */
+static int add_ktap(const struct result *result, const char *path, size_t index, FILE *body)
+{
+	char *text = NULL, *rest;
+	size_t bytes;
+	FILE *nested = open_memstream(&text, &bytes);
+
+	if (nested)
+		print_ktap(result, nested);
+	if (!nested || fclose(nested))
+		return fail_no_memory();
+	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+		fprintf(body, "  %s\n", line);
+	free(text);
+	fprintf(body, "%s %zu %s\n", has_failure(result) ? "not ok" : "ok", index + 1,
+		export_word(path, "./-").text);
+	return 0;
+}
+
+static int finish_ktap(const char *body, size_t count, FILE *out)
+{
+	fprintf(out, "KTAP version 1\n1..%zu\n%s", count, body);
+	return 0;
+}
+
+static const struct format ktap = { "ktap", print_ktap, add_ktap, finish_ktap };
 FORMAT(ktap)

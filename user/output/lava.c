@@ -33,5 +33,5 @@ static int print_lava(const struct result *result, FILE *out)
 	return 0;
 }
 
-static const struct format lava = { "lava", print_lava };
+static const struct format lava = { .name = "lava", .print = print_lava };
 FORMAT(lava)

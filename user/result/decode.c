@@ -17,13 +17,13 @@ static int check_limits(const char *text, size_t bytes)
 	long depth = 0, values = 0;
 	bool quoted = false;
 
-	for (size_t i = 0; i < bytes; i++) {
+	for (size_t i = 0; (i += strcspn(text + i, "\"\\[]{},")) < bytes; i++) {
 		bool opens = text[i] == '[' || text[i] == '{';
 
 		if (text[i] == '"') {
 			quoted = !quoted;
 		} else if (quoted) {
-			i += text[i] == '\\';
+			i += text[i] == '\\' && i + 1 < bytes;
 		} else {
 			depth += opens - (text[i] == ']' || text[i] == '}');
 			values += opens || text[i] == ',';

@@ -56,6 +56,11 @@ static int repeat_warnings(struct inquiry *inquiry, enum side side, const struct
 {
 	int err = 0;
 
+	if (result->machine.stand_in)
+		err = inquiry_note(inquiry,
+				   "A run in %s describes a made-up machine (SPECTOLL_ROOT), "
+				   "not the one that it was measured on.",
+				   side_names[side]);
 	list_for_each(line, result->warnings) {
 		if (!err && *line && inquiry->notes.count < MAX_WARNINGS)
 			err = inquiry_note(inquiry, "A run in %s warned: %s", side_names[side],
