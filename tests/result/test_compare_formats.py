@@ -159,9 +159,8 @@ def test_text_stays_text(compare, tmp_path, text):
     }
     assert widest(shown["mail"]) <= 72 and commit_message(shown["mail"], tmp_path) == shown["mail"]
     page = rendered(shown["markdown"].replace("\uffff", ""))
-    assert {each.tag for each in page.iter()} == set(
-        ["a", "p", "strong", "ul", "li", "table", "thead", "tbody", "tr", "th", "td"]
-    )
+    ours = {"a", "p", "strong", "ul", "li", "table", "thead", "tbody", "tr", "th", "td"}
+    assert {each.tag for each in page.iter()} == ours and page.find(".//a") is None
     assert cells(page)[0][0].split() == text.replace("\uffff", "").split()
     assert [line[:8] for line in shown["ktap"].splitlines() if line[0] != "#"][2:] == [
         "not ok 1",

@@ -68,7 +68,7 @@ static void print_facts(const struct comparison *comparison, FILE *out)
 static void print_rows(const struct comparison *comparison, FILE *out)
 {
 	bool asked = comparison->only.count;
-	struct table table = { .columns = asked ? "wRRrrl" : "wRrrrl", .indent = INDENT };
+	struct table table = { .columns = "wRRrrl", .indent = INDENT };
 
 	for_each_row_by_verdict(row, comparison) {
 		const struct shift *shift = &row->shift;
@@ -84,8 +84,8 @@ static void print_rows(const struct comparison *comparison, FILE *out)
 		}
 		table_add(&table, "%s\t%s\t%s %-3s\t%s\t%s\t%s",
 			  cut_words(phrase_name(row->id, row->arm), NAME_COLUMNS),
-			  phrase_figure(shift->before), phrase_figure(shift->after),
-			  cut_words(unit.text, 10), phrase_change(comparison, shift),
+			  phrase_figure(shift->before), phrase_figure(shift->after), unit.text,
+			  phrase_change(comparison, shift),
 			  judged ? phrase_interval(comparison, shift) : "not judged",
 			  verdict_names[shift->verdict]);
 	}
