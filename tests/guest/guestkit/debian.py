@@ -32,15 +32,15 @@ def mirror() -> str:
 
 
 def sources(suite: str, architecture: str = "amd64") -> str:
-    """A sources.list for `suite`."""
+    """A sources.list for `suite`. The architecture "source" lists its source packages."""
+    kind = f"deb [arch={architecture} target=Packages"
+    if architecture == "source":
+        kind = "deb-src [target=Sources"
     uris = dict.fromkeys([suite.removesuffix("-backports"), suite], mirror())
     # Between point releases, a new kernel series is in the security archive only.
     if suite == "bookworm" and (security := _configured("-security")):
         uris[f"{suite}-security"] = security
-    return "".join(
-        f"deb [arch={architecture} target=Packages signed-by={KEYRING}] {uri} {name} main\n"
-        for name, uri in uris.items()
-    )
+    return "".join(f"{kind} signed-by={KEYRING}] {uri} {name} main\n" for name, uri in uris.items())
 
 
 class Suite:
@@ -104,3 +104,10 @@ class Suite:
             self._apt("apt-get", "download", *packages, cwd=Path(downloads))
             for archive in sorted(Path(downloads).glob("*.deb")):
                 host.run(["dpkg-deb", "--extract", archive, into])
+
+    def unpack_source(self, package: str, into: Path) -> None:
+        """Download a source package and extract it, patched, as the new directory `into`."""
+        with tempfile.TemporaryDirectory(dir=self._state) as downloads:
+            self._apt("apt-get", "source", "--download-only", package, cwd=Path(downloads))
+            (description,) = Path(downloads).glob("*.dsc")
+            host.run(["dpkg-source", "--extract", "--no-copy", description, into])
