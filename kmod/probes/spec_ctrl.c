@@ -105,14 +105,55 @@ static __always_inline void write_pairs(u64 other, u64 found, unsigned long pair
 		     : "rax", "memory");
 }
 
+/* The same from `rest`, with one write on the way there and one back. There may be no pairs. */
+static __always_inline void write_pairs_from(u64 other, u64 rest, u64 found, unsigned long pairs)
+{
+	asm volatile("jmp 2f\n"
+		     "1: mov %[other], %%eax\n"
+		     "wrmsr\n"
+		     "2: mov %[rest], %%eax\n"
+		     "wrmsr\n"
+		     "sub $1, %[pairs]\n"
+		     "jnc 1b\n"
+		     "mov %[found], %%eax\n"
+		     "wrmsr"
+		     : [pairs] "+&r"(pairs)
+		     : "c"(MSR_IA32_SPEC_CTRL),
+		       "d"(upper_32_bits(found)), [other] "r"(lower_32_bits(other)),
+		       [rest] "r"(lower_32_bits(rest)), [found] "r"(lower_32_bits(found))
+		     : "rax", "memory");
+}
+
+/*
+ * Each write that has legacy IBRS set is a barrier, which would be charged to STIBP or SSBD. So
+ * flip those with IBRS clear, and put the two writes that clear and set it in the baseline.
+ */
+static int measure_toggle_without_ibrs(struct window *window, unsigned long pairs)
+{
+	struct spectoll_sample *sample = &window->sample;
+	u64 found = sample->spec_ctrl.before, rest = found & ~SPEC_CTRL_IBRS;
+	u64 other = rest ^ window->probe->param;
+	int err = spec_ctrl_admit(window, rest, true) ?: spec_ctrl_admit(window, other, true);
+
+	if (err)
+		return err;
+	sample->ops = 2 * pairs;
+	sample->tsc_ticks = TIMED(write_pairs_from(other, rest, found, pairs));
+	sample->baseline_tsc_ticks = TIMED(write_pairs_from(other, rest, found, 0));
+	return 0;
+}
+
 /* Flips the probe's bit and flips it back. With no bit, it rewrites what is there. */
 static int measure_toggle(struct window *window)
 {
 	struct spectoll_sample *sample = &window->sample;
 	u64 found = sample->spec_ctrl.before, other = found ^ window->probe->param;
 	unsigned long pairs = max(window->ops / 2, 1UL);
-	int err = spec_ctrl_admit(window, other, true);
+	int err;
 
+	if (window->probe->param & ~SPEC_CTRL_IBRS && clears_legacy_ibrs(found))
+		return measure_toggle_without_ibrs(window, pairs);
+	err = spec_ctrl_admit(window, other, true);
 	if (err)
 		return err;
 	sample->ops = 2 * pairs;

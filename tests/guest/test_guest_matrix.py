@@ -134,8 +134,12 @@ def test_each_toggle_changes_its_one_bit(boot):
         for name, sample in samples(guest["probes"].json())
         if name in TOGGLES
     }
-    bits = zip(TOGGLES, SPEC_CTRL_BITS.values(), strict=True)
-    assert flipped == {name: bit for name, bit in bits if name not in expected.refused}
+    bits = dict(zip(TOGGLES, SPEC_CTRL_BITS.values(), strict=True))
+    if expected.spectre_v2 == "ibrs":
+        # With legacy IBRS set, each of their writes would be a barrier too.
+        bits["kernel.spec_ctrl.stibp"] |= IBRS
+        bits["kernel.spec_ctrl.ssbd"] |= IBRS
+    assert flipped == {name: bit for name, bit in bits.items() if name not in expected.refused}
 
 
 def test_only_legacy_ibrs_is_ever_cleared(boot):
