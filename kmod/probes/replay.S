@@ -23,9 +23,13 @@
 #define BHB_CLEAR NATIVE_BHB_CLEAR
 #else
 #define BHB_CLEAR replica_bhb_clear
+/* As in the kernel's loop, the loader sends each return through this boot's thunk. */
+.macro PATCHED_RET
+	RET
+.endm
 	.balign	64, 0xcc
 SYM_FUNC_START_LOCAL(replica_bhb_clear)
-	SEQ_BHB_CLEAR
+	SEQ_BHB_CLEAR PATCHED_RET
 	RET
 SYM_FUNC_END(replica_bhb_clear)
 #endif

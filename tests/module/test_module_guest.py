@@ -174,6 +174,22 @@ def test_the_loader_patches_what_it_should_and_no_replica():
 
 
 @pytest.mark.deep
+def test_the_replayed_history_clear_returns_through_the_boots_thunk():
+    """7.x does not export its routine, so the replica runs. 673 is X86_FEATURE_CLEAR_BHB_LOOP."""
+    steps = {name: f"cat {DEBUGFS}/probes/kernel.path.{name}" for name in ("all", "without_bhi")}
+
+    def clear(retbleed):
+        cmdline = f"setcpuid=673 spectre_v2=retpoline retbleed={retbleed}"
+        guest = guestkit.boot(
+            steps, machine="qemu-icount", kernel="7.x", cmdline=cmdline, harness=False
+        )
+        return instructions(guest["all"]) - instructions(guest["without_bhi"])
+
+    # Call depth tracking adds a jump, a shift and a test to each of seven returns.
+    assert clear("stuff") - clear("off") >= 7 * 3
+
+
+@pytest.mark.deep
 def test_a_span_counts_only_inside_one_held_window():
     guest = guestkit.boot(
         {"set": "hold set", "clear": "hold clear"},
