@@ -79,6 +79,13 @@ SYM_FUNC_END(spectoll_seq_native_\name)
 	NATIVE_LOOP ibpb, call NATIVE_IBPB
 #endif
 
+#ifdef NATIVE_ALIAS_UNTRAIN_RET
+/* native.h says why this must be a jump. */
+SYM_FUNC_START(spectoll_alias_untrain_ret)
+	jmp	NATIVE_ALIAS_UNTRAIN_RET
+SYM_FUNC_END(spectoll_alias_untrain_ret)
+#endif
+
 #ifdef NATIVE_UNTRAIN_RET
 	NATIVE_LOOP untrain_ret, CALL_NATIVE_UNTRAIN_RET
 #endif

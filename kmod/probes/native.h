@@ -12,13 +12,17 @@
 #include "sequences.h"
 
 /*
- * As in the entry code, the call is patched in only on a boot that uses it. It must stay an
- * alternative: call depth tracking would look for padding in front of a plain call's target.
+ * As in the entry code, the call is patched in only on a boot that uses it.
+ *
+ * Never call the aliased routine directly. Under retbleed=stuff the loader reads the padding in
+ * front of each call's target, and 7.x does so for calls in unused alternatives too. That routine
+ * can be the first byte of the kernel's text, with nothing mapped before it, so the read oopses.
+ * The loader leaves jumps alone, so loops.S has a function that jumps there.
  */
 .macro CALL_NATIVE_UNTRAIN_RET
 #if defined(NATIVE_UNTRAIN_RET) && defined(NATIVE_ALIAS_UNTRAIN_RET)
 	ALTERNATIVE_2 "", __stringify(call NATIVE_UNTRAIN_RET), X86_FEATURE_UNRET, \
-			  __stringify(call NATIVE_ALIAS_UNTRAIN_RET), X86_FEATURE_SRSO_ALIAS
+			  "call spectoll_alias_untrain_ret", X86_FEATURE_SRSO_ALIAS
 #elif defined(NATIVE_UNTRAIN_RET)
 	ALTERNATIVE "", __stringify(call NATIVE_UNTRAIN_RET), X86_FEATURE_UNRET
 #endif

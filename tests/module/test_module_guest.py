@@ -174,6 +174,21 @@ def test_the_loader_patches_what_it_should_and_no_replica():
 
 
 @pytest.mark.deep
+def test_the_aliased_untraining_still_runs():
+    """The module reaches it by a jump, since a call would oops a 7.x boot with retbleed=stuff."""
+    machine = guestkit.MACHINES["qemu-icount"]
+    guest = guestkit.boot(
+        {"untrain": f"cat {DEBUGFS}/probes/kernel.native.untrain_ret"},
+        machine=replace(machine, cpu="EPYC-Milan"),
+        kernel="7.x",
+        cmdline="spec_rstack_overflow=safe-ret",
+        harness=False,
+    )
+    # Our call and jump; a NOP, LFENCE and a jump; then safe RET's call, LEA and RET.
+    assert instructions(guest["untrain"]) == 8
+
+
+@pytest.mark.deep
 def test_the_replayed_history_clear_returns_through_the_boots_thunk():
     """7.x does not export its routine, so the replica runs. 673 is X86_FEATURE_CLEAR_BHB_LOOP."""
     steps = {name: f"cat {DEBUGFS}/probes/kernel.path.{name}" for name in ("all", "without_bhi")}
