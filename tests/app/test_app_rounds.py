@@ -6,6 +6,7 @@ import sys
 import pytest
 from apps import ANSWERS, by_arm, make_root
 
+from harness import ROOT
 from result_schema import schema_errors
 
 NUMBER = "^([0-9.]+)$"
@@ -105,6 +106,20 @@ def test_a_saved_result_shows_and_compares(two_arms, spectoll, tmp_path):
     assert "s/op" in printed
     compared = spectoll.json("compare", tmp_path / "r.json", tmp_path / "r.json", code=None)
     assert [c["change"] for c in compared["comparisons"]] == [0, 0]
+
+
+def test_the_text_fits_80_columns_and_verbose_adds_cpu_time(spectoll):
+    narrow = {"COLUMNS": ""}
+    released = ROOT / "tests/released/0.1.0/files"
+    words = ["app", "--rounds=6", "--verbose", "true", *["word"] * 5000]
+    detailed = spectoll(*words, env=narrow).stdout
+    plain = [
+        spectoll("show", released / f, env=narrow).stdout for f in ("app.json", "pgbench.json")
+    ]
+    assert max(len(line) for text in (detailed, *plain) for line in text.splitlines()) <= 80
+    assert "ib 24607 -13.4% [-25.4%, +5.5%] inconclusive" in " ".join(plain[0].split())
+    assert "CPU time" in detailed
+    assert "CPU time" not in plain[0]
 
 
 def test_a_failure_keeps_finished_rounds_and_spares_other_arms(two_arms, tmp_path):

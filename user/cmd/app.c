@@ -9,6 +9,7 @@
 #include "engine/engine.h"
 #include "machine/knob.h"
 #include "model/compare/judge.h"
+#include "output/terminal.h"
 
 #define MAX_APP_ROUNDS 10000
 
@@ -116,6 +117,7 @@ static const struct option_spec options[] = {
 	  .max = INT32_MAX },
 	{ "name", 0, "NAME", "Give the rows the id app.NAME", .text = &name },
 	{ "label", 0, "TEXT", "Name the result", .text = &label },
+	VERBOSE_OPTION("Add the CPU time of the client and the server"),
 	DELIVERY_OPTIONS(delivery),
 	{ 0 },
 };
@@ -124,6 +126,11 @@ static const struct command app_command = {
 	.name = "app",
 	.synopsis = "[OPTION...] -- COMMAND [ARGUMENT...]",
 	.summary = "Measure your own command under each arm",
+	.examples = "spectoll app --arm ssbd --arm ib -- make -B -j8\n"
+		    "spectoll app --arm ib --metric 'higher:([0-9.]+) tps' -- ./my-benchmark",
+	.exit_fine = "No arm is slower",
+	.exit_slower = "An arm is slower than the default",
+	.exit_undecided = "No arm got a verdict",
 	.options = options,
 	.min_operands = 1,
 	.max_operands = -1,

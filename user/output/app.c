@@ -47,38 +47,53 @@ static bool counts_operations(const struct row *row)
 	return row->app && !isnan(row->app->client_cpu_ns_per_op);
 }
 
-static const char *cpu_times(const struct app_record *app, bool per_op)
+static const char *value_interval(const struct row *row, double divisor)
 {
-	if (!app)
-		return "-\t-";
-	return keepf("%s\t%s",
-		     cpu_time(per_op ? app->client_cpu_ns_per_op : app->client_cpu_seconds * 1e9),
-		     cpu_time(per_op ? app->server_cpu_ns_per_op : app->server_cpu_seconds * 1e9));
+	return interval(any_figure(row->time.low / divisor), any_figure(row->time.high / divisor),
+			!isnan(row->time.low));
 }
 
-static const char *comparison(const struct row *row)
+/* The interval is the change's where arms are compared, and else the median's. */
+static void add_figures(struct table *table, const struct row *row, double divisor, bool compares)
 {
 	const struct estimate *change = &row->versus_default.change;
+	struct figure median = any_figure(row->time.value / divisor);
 
-	if (!row->verdict)
-		return "";
-	return keepf("%s\t%s\t%s", figure_change(change->value).text,
-		     interval(figure_change(change->low), figure_change(change->high),
-			      !isnan(change->low)),
-		     verdict_names[row->verdict]);
+	if (row->verdict)
+		table_add(table, "%s\t%s\t%s\t%s\t%s", row->arm, median.text,
+			  figure_change(change->value).text,
+			  interval(figure_change(change->low), figure_change(change->high),
+				   !isnan(change->low)),
+			  coloured(row->verdict == VERDICT_SLOWER ? RED : PLAIN,
+				   verdict_names[row->verdict]));
+	else
+		table_add(table, "%s\t%s\t\t%s", row->arm, median.text,
+			  compares ? "" : value_interval(row, divisor));
 }
 
-static void add_figures(struct table *table, const struct row *row, double divisor, bool per_op)
+static void print_detail(const struct row *model, const struct row *end, double divisor, FILE *out)
 {
-	const struct estimate *value = &row->time;
+	struct table table = { .columns = "llrr", .indent = 2 };
+	bool per_op = counts_operations(model);
 
-	table_add(table, "%s\t%s\t%s\t%s\t%s", row->arm, any_figure(value->value / divisor).text,
-		  interval(any_figure(value->low / divisor), any_figure(value->high / divisor),
-			   !isnan(value->low)),
-		  cpu_times(row->app, per_op), comparison(row));
+	fputc('\n', out);
+	table_add(&table, "arm\tmedian's 95%% interval\tclient\tserver");
+	for (const struct row *row = model; row < end; row++) {
+		const struct app_record *app = row->app;
+
+		if (app && row_has_value(row))
+			table_add(&table, "%s\t%s\t%s\t%s", row->arm, value_interval(row, divisor),
+				  cpu_time(per_op ? app->client_cpu_ns_per_op :
+						    app->client_cpu_seconds * 1e9),
+				  cpu_time(per_op ? app->server_cpu_ns_per_op :
+						    app->server_cpu_seconds * 1e9));
+	}
+	table_span(&table, 2, "Client and server are CPU time for each %s.",
+		   per_op ? model->per : "round");
+	table_print(&table, out);
 }
 
-static void add_failure(struct table *table, const struct row *row)
+static void print_failure(const struct row *row, FILE *out)
 {
 	const char *tail = row->app ? row->app->output_tail ?: "" : "";
 	double finished = row->app ? row->app->rounds_finished : 0;
@@ -87,31 +102,40 @@ static void add_failure(struct table *table, const struct row *row)
 
 	if (mark && *tail)
 		*mark = '\0';
-	table_span(table, 2, "%s %s%s: %s", row->arm, row_status_name(row->status),
-		   finished > 0 ? keepf(" after round %.0f", finished) : "", reason.text);
+	print_wrapped(out,
+		      keepf("  %s %s%s:", row->arm, row_status_name(row->status),
+			    finished > 0 ? keepf(" after round %.0f", finished) : ""),
+		      4, "%s", reason.text);
 	while (*tail) {
 		int length = strcspn(tail, "\n");
 
-		table_span(table, 6, "| %s", printable(keepf("%.*s", length, tail)).text);
+		print_wrapped(out, "    |", 6, "%s", printable(keepf("%.*s", length, tail)).text);
 		tail += length + !!tail[length];
 	}
 }
 
 static void print_title(const struct row *row, FILE *out)
 {
-	fprintf(out, "\n%s", row->id);
+	const char *words = "";
+
+	/* A shell's glob can give thousands of words, and a few lines are enough to know it by. */
 	for (size_t i = 0; row->app && i < row->app->command.count; i++) {
 		struct printable text = printable(row->app->command.items[i]);
 
-		fprintf(out, !*text.text || strchr(text.text, ' ') ? "%s '%s'" : "%s %s",
-			i ? "" : ":", text.text);
+		if (strlen(words) > sizeof(text.text)) {
+			words = keepf("%s ...", words);
+			break;
+		}
+		words = keepf(!*text.text || strchr(text.text, ' ') ? "%s '%s'" : "%s %s", words,
+			      text.text);
 	}
 	fputc('\n', out);
+	print_wrapped(out, keepf("%s%s", row->id, *words ? ":" : ""), 5, "%s", words);
 }
 
 static void print_table(const struct row *first, const struct row *end, FILE *out)
 {
-	struct table table = { .columns = "lrlrrrll", .indent = 2 };
+	struct table table = { .columns = "lrrll", .indent = 2 };
 	/* The first with a value, and the first in doubt. */
 	const struct row *model = NULL, *disturbed = NULL;
 	struct scale scale = { 1, "" };
@@ -126,24 +150,26 @@ static void print_table(const struct row *first, const struct row *end, FILE *ou
 	if (model) {
 		scale = strcmp(model->unit, "ns") ? (struct scale){ 1, model->unit } :
 						    scale_time(model->time.value);
-		table_span(
-			&table, 2,
-			"The median of %zu round%s in %s; %s is better. CPU time is for each %s.",
-			model->round_count, model->round_count == 1 ? "" : "s", scale.unit,
-			model->higher_is_better ? "higher" : "lower",
-			counts_operations(model) ? model->per : "round");
-		table_add(&table, "arm\tmedian\t95%% interval\tclient\tserver\t%s",
-			  compares ? "change\t95% interval\tverdict" : "");
+		table_add(&table, "arm\tmedian\t%s\t95%% interval\t%s", compares ? "change" : "",
+			  compares ? "verdict" : "");
 	}
 	for (const struct row *row = first; row < end; row++) {
-		if (model && row_has_value(row))
-			add_figures(&table, row, scale.divisor, counts_operations(model));
-		else
-			add_failure(&table, row);
+		if (row_has_value(row))
+			add_figures(&table, row, scale.divisor, compares);
 	}
+	if (model)
+		table_span(&table, 2, "The median of %zu round%s in %s; %s is better.",
+			   model->round_count, model->round_count == 1 ? "" : "s", scale.unit,
+			   model->higher_is_better ? "higher" : "lower");
 	if (disturbed)
 		table_span(&table, 2, "DISTURBED: %s", printable(disturbed->reason.text).text);
 	table_print(&table, out);
+	for (const struct row *row = first; row < end; row++) {
+		if (!row_has_value(row))
+			print_failure(row, out);
+	}
+	if (model && verbose)
+		print_detail(model, end, scale.divisor, out);
 }
 
 static void print_apps(const struct result *result, FILE *out)
