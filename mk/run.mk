@@ -3,7 +3,7 @@
 
 .PHONY: run bench
 
-run: ## Install what is missing, build, load the module where possible, and print the breakdown
+run: ## Install what is missing, build, load the module where possible, and print the costs
 	@MAKE="$(MAKE)" scripts/run-here $(O)/spectoll $(ARGS)
 
 BENCHES ?= $(basename $(notdir $(wildcard tests/perf/[a-z]*.py)))

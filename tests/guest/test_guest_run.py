@@ -62,6 +62,12 @@ def test_the_module_prices(run, mitigation):
     assert f"\n  {mitigation} " in run[0]
 
 
+def test_every_per_branch_line_has_a_count(run):
+    lines = [line for entry in run[1]["breakdown"] for line in entry["lines"] if "each" in line]
+    assert any(line["active"] for line in lines)
+    assert [line for line in lines if line["count"] is None or not line["count_basis"]] == []
+
+
 def test_it_says_that_it_is_emulated(run):
     assert run[1]["machine"]["emulated"] is True
     assert "EMULATED" in run[0]

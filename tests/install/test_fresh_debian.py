@@ -23,7 +23,7 @@ def debian(tmp_path):
 
 def assert_is_a_breakdown(text):
     assert "Installing with apt-get" in text
-    assert "One system call" in text
+    assert "spent on mitigations" in text
 
 
 def test_make_run_as_a_user_with_sudo(debian):
@@ -47,7 +47,8 @@ def assert_prices_pti_in_a_guest(debian, binary):
 
 
 def test_make_run_as_root_then_dkms_then_the_packages(debian):
-    assert_is_a_breakdown(debian.run("make run ARGS='--rounds 2'"))
+    assert_is_a_breakdown(debian.run("make run"))
+    assert (debian.path / "spectoll/build/generated/bpf-1.stamp").exists()
 
     release = guestkit.stock("6.1").release
     debian.run(f"{APT} install dkms linux-headers-{release}")

@@ -5,106 +5,10 @@ import random
 
 import pytest
 from machine_samples import CASCADE_LAKE, CLEAR, ITS, MODES, SRSO, ZEN3
+from made_up import ALONE, AMD, PATH, RING3, TOTALS, document, row, skipped, toggled
 
 from fakeroot import FLAGS, SKYLAKE
 from harness import rows
-
-TOTALS = {"syscall.getppid": 1000, "switch.process": 5000, "fault.minor": 2000}
-RING3 = {
-    "seq.verw": 200,
-    "seq.bhb_clear": 50,
-    "seq.rsb_fill": 30,
-    "seq.lfence": 8,
-    "seq.div0": 4,
-    "seq.call_direct": 2,
-    "seq.call_indirect": 3,
-    "seq.retpoline": 13,
-    "seq.safe_ret": 9,
-}
-ALONE = {
-    "kernel.cr3.noflush": 70,
-    "kernel.cr3.flush": 110,
-    "kernel.spec_ctrl.ibrs": 150,
-    "kernel.seq.verw": 210,
-    "kernel.ibpb": 900,
-}
-PATH = {
-    "kernel.path.all": 600,
-    "kernel.path.without_pti": 480,
-    "kernel.path.without_ibrs": 320,
-    "kernel.path.without_verw": 410,
-}
-AMD = {"vendor": "AuthenticAMD", "flags": "ibpb ssbd"}
-
-
-def row(name, value, arm="default", spread=1, **more):
-    return {
-        "id": name,
-        "arm": arm,
-        "status": "ok",
-        "per": "op",
-        "unit": "ns",
-        "better": "lower",
-        "clock": "core",
-        "value": value,
-        "low": value - spread,
-        "high": value + spread,
-        "syscalls_per_op": 2,
-        **more,
-    }
-
-
-def skipped(name, reason, arm="default"):
-    return {"id": name, "arm": arm, "status": "skipped", "reason": reason}
-
-
-def toggled(name, arm, difference):
-    paired = {"value": difference, "low": difference - 9, "high": difference + 9}
-    return row(name, TOTALS[name] + difference, arm, versus_default=paired)
-
-
-def document(files, *parts, **machine):
-    """Each part is {id: ns} or a list of rows. Later rows replace earlier ones."""
-    listed = {}
-    for part in (TOTALS, *parts):
-        for item in part if isinstance(part, list) else map(row, part, part.values()):
-            listed[item["id"], item["arm"]] = item
-    record = {"kernel": "6.12", "vendor": "GenuineIntel", "flags": FLAGS, "bugs": ""}
-    record |= {"vulnerabilities": files, **machine}
-    return {"format": 1, "machine": record, "results": list(listed.values())}
-
-
-class Rebuilt:
-    def __init__(self, spectoll, path):
-        self.result = spectoll.json("rebuild", path)
-        self.text = " ".join(spectoll("rebuild", path).stdout.split())
-        self.checks = {check["name"]: check["outcome"] for check in self.result["checks"]}
-
-    def entry(self, event="syscall", arm="default"):
-        [entry] = [e for e in self.result["breakdown"] if (e["event"], e["arm"]) == (event, arm)]
-        return entry
-
-    def lines(self, event="syscall", arm="default"):
-        return {line["mitigation"]: line for line in self.entry(event, arm)["lines"]}
-
-    def steps(self, event="syscall", arm="default"):
-        """The active lines that have a count: name to (count, value)."""
-        lines = self.lines(event, arm).items()
-        return {
-            name: (line["count"], line["value"])
-            for name, line in lines
-            if line["active"] and line["count"] is not None
-        }
-
-
-@pytest.fixture
-def model(spectoll, tmp_path):
-    def rebuild(*args, **machine):
-        path = tmp_path / "result.json"
-        path.write_text(json.dumps(document(*args, **machine)))
-        return Rebuilt(spectoll, path)
-
-    return rebuild
 
 
 def test_without_the_module_ring_3_prices_what_it_can(model):
@@ -116,7 +20,7 @@ def test_without_the_module_ring_3_prices_what_it_can(model):
     assert "this kernel loads none" in lines["pti"]["reason"]
     assert "needs the module" in lines["ibrs"]["reason"]
     assert "verw 1 buffer clear 200.0 ns 20% ring 3" in built.text
-    assert "rest 800.0 ns 80% pti, ibrs, ibrs_branch and the work itself" in built.text
+    assert "rest 800.0 ns 80% pti, ibrs" in built.text
     assert "this kernel loads none" in built.text
     reason = "needs the module, and this kernel loads none"
     assert (
@@ -178,15 +82,26 @@ def test_fred_runs_no_entry_steps(model):
     assert "FRED" in built.text
 
 
-def test_branches_get_a_cost_each_and_no_total(model):
-    built = model(ZEN3, RING3, **AMD, bugs="div0")
-    for name, each in {"retpoline": 10, "safe_ret": 7}.items():
-        line = built.lines()[name]
-        assert (line["each"], line["count"], line["value"]) == (each, None, None)
-    assert built.steps() == {"verw": (1, 200), "untrain_ret": (1, None), "div0": (1, 4)}
-    assert built.entry()["rest"] == 796
-    patched = {"kernel.return.patched": 22, "kernel.return.bare": 2}
-    assert model(ZEN3, RING3, patched, **AMD).lines()["safe_ret"]["each"] == 20
+@pytest.mark.parametrize(
+    ("files", "family", "cost"),
+    [
+        (ZEN3, 0x19, 18),
+        (ZEN3, 0x17, 12),
+        (ZEN3 | {SRSO: "Vulnerable", "retbleed": "Mitigation: untrained return thunk"}, 0x17, 11),
+    ],
+)
+def test_untraining_is_priced_in_user_space_in_the_form_that_runs(model, files, family, cost):
+    forms = {"seq.untrain_ret_alias": 18, "seq.untrain_ret_srso": 12, "seq.untrain_ret": 11}
+    built = model(files, RING3, forms, **AMD, family=family, bugs="div0")
+    assert built.steps() == {"verw": (1, 200), "untrain_ret": (1, cost), "div0": (1, 4)}
+
+
+def test_the_history_loops_returns_go_through_call_depth_tracking(model):
+    files = SKYLAKE | {"spectre_v2": "Mitigation: Retpolines; IBPB: disabled; BHI: SW loop"}
+    loops = {"seq.bhb_clear_call_depth": 58}
+    assert model(files, RING3, loops).steps()["bhi"] == (1, 50)
+    files["retbleed"] = "Mitigation: Stuffing"
+    assert model(files, RING3, loops).steps()["bhi"] == (1, 58)
 
 
 def test_a_branch_under_legacy_ibrs_is_held_against_user_mode(model):
@@ -199,13 +114,14 @@ def test_every_pair_of_rows_names_real_benchmarks(spectoll, model):
     ids = {entry["id"] for entry in spectoll.json("list")["benchmarks"]}
     stuffing = {"retbleed": "Mitigation: Stuffing", "spectre_v2": "Vulnerable: LFENCE" + MODES}
     thunks = {ITS: CASCADE_LAKE[ITS], SRSO: "Mitigation: IBPB"}
-    for ring in ("seq.", "kernel."):
+    for ring in ("seq.", "kernel.", "thunk."):
         present = {name: 5 for name in ids if name.startswith(ring)}
         for files in (SKYLAKE | thunks, ZEN3, SKYLAKE | stuffing):
             for name, line in model(files, present, bugs="div0").lines().items():
                 priced = line["basis"] is not None
-                needs_module = ring == "seq." and "needs the module" in line.get("reason", "")
-                assert priced or needs_module or not line["active"], name
+                needs_module = ring != "kernel." and "needs the module" in line.get("reason", "")
+                no_tree = ring == "thunk." and "each" not in line
+                assert priced or needs_module or no_tree or not line["active"], name
 
 
 def test_an_always_on_mode_says_that_only_a_reboot_prices_it(model):
@@ -234,6 +150,20 @@ def test_would_add_appears_only_where_the_cpu_can_show_it(model):
     for files in (SKYLAKE, CASCADE_LAKE):
         assert model(files, RING3).lines()["retpoline"]["each"] is None
     assert model(CASCADE_LAKE, ALONE).lines()["ibrs"]["value"] is None
+
+
+def test_nothing_is_offered_that_the_kernel_cannot_turn_on(model):
+    amd = model(ZEN3 | {"tsa": "Not affected"}, RING3, **AMD | {"flags": "md_clear"}).lines()
+    assert (amd["bhi"]["value"], amd["verw"]["value"]) == (None, None)
+    assert {amd[name]["reason_code"] for name in ("bhi", "verw")} == {"cannot_add"}
+    assert model(SKYLAKE, RING3).lines()["bhi"]["value"] is None
+    retpolines = SKYLAKE | {"spectre_v2": "Mitigation: Retpolines; IBPB: disabled; BHI: Retpoline"}
+    built = model(retpolines, RING3, ALONE, bugs="bhi", flags="fpu")
+    assert built.lines()["bhi"]["value"] is None
+    assert built.lines("process_switch")["ibpb"]["value"] is None
+    xen = {"meltdown": "Unknown (XEN PV detected, hypervisor mitigation required)"}
+    lines = model(retpolines | xen, ALONE).lines()
+    assert (lines["pti"]["value"], lines["ibrs"]["value"]) == (None, None)
 
 
 def test_a_toggle_is_charged_in_its_own_arm_and_only_once(model):
@@ -397,15 +327,36 @@ def test_verw_must_agree_between_the_rings(model, ring0, outcome):
     assert model(SKYLAKE, RING3, [ring0]).checks["ring-0 and ring-3 VERW agree"] == outcome
 
 
+@pytest.mark.parametrize(
+    ("measured", "outcome"),
+    [
+        ({"bpf.return": 10.2, "bpf.replica.safe_ret": 9.7, "bpf.replica.bare": 3}, "passed"),
+        ({"bpf.return": 3, "bpf.replica.safe_ret": 9.7, "bpf.replica.bare": 3}, "failed"),
+        ({"bpf.return": 30}, "failed"),
+        ({"kernel.return.patched": 9.5}, "passed"),
+        ({"kernel.return.patched": 9.5, "kernel.seq.safe_ret": 20}, "failed"),
+        ({"kernel.call.patched": 16, "seq.retpoline_safe_ret": 15}, "passed"),
+        ({"kernel.call.patched": 7, "seq.retpoline_safe_ret": 15}, "failed"),
+        ({"kernel.call.patched": 7}, "skipped"),
+    ],
+)
+def test_the_kernels_thunks_are_held_against_the_replicas(model, measured, outcome):
+    checks = model(ZEN3, RING3, measured, **AMD).checks
+    assert [found for name, found in checks.items() if "replica" in name] == [outcome]
+
+
 def check_sums(result):
     for entry in result["breakdown"]:
         lines = entry["lines"]
         charged = sum(line["value"] or 0 for line in lines if line["active"])
         assert entry["rest"] == pytest.approx(entry["total"] - charged)
+        priced = [part["value"] or 0 for part in entry["by_mitigation"]]
+        assert entry["cost"] == pytest.approx(sum(priced))
+        assert entry["cost_low"] <= entry["cost"] <= entry["cost_high"]
         assert len({line["mitigation"] for line in lines}) == len(lines)
         for line in lines:
             assert line["value"] is not None or line["reason"]
-            assert (line["basis"] is None) == (line["value"] is None and line.get("each") is None)
+            assert (line["basis"] is None) == (line["value"] is None)
 
 
 def test_the_lines_and_the_rest_always_make_the_total(spectoll_asan, tmp_path):
@@ -422,11 +373,12 @@ def test_the_lines_and_the_rest_always_make_the_total(spectoll_asan, tmp_path):
 def test_a_real_run_is_broken_down_and_shown_again(spectoll_asan, tmp_path):
     path = tmp_path / "result.json"
     ids = [*TOTALS, "seq.verw", "seq.rsb_fill"]
-    printed = spectoll_asan("run", *ids, "--rounds", 2, "--batches", 3, "-o", path).stdout
+    printed = spectoll_asan("run", *ids, "--rounds", 2, "--batches", 3, "-v", "-o", path).stdout
     result = json.loads(path.read_text())
     check_sums(result)
     assert [entry["total"] for entry in result["breakdown"]] == [
         rows(result)[name]["value"] for name in TOTALS
     ]
     tables = printed[printed.index("One system call") :]
-    assert tables in spectoll_asan("show", path).stdout
+    assert tables in spectoll_asan("show", "--verbose", path).stdout
+    assert "One system call" not in spectoll_asan("show", path).stdout

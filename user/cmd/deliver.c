@@ -31,7 +31,10 @@ int deliver(const struct delivery *delivery, const struct result *result)
 	/* The file comes first, because printing can block. */
 	save_err = delivery->path ? result_save(result, delivery->path) : 0;
 	snprintf(save_failure, sizeof(save_failure), "%s", failure());
-	print_err = format ? format->print(result, stdout) : -EINVAL;
+	if (delivery->print_text && format == format_find("text"))
+		print_err = delivery->print_text(result, stdout);
+	else
+		print_err = format ? format->print(result, stdout) : -EINVAL;
 	return save_err ? fail(-save_err, "%s", save_failure) : print_err;
 }
 

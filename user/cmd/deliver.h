@@ -9,6 +9,7 @@ struct delivery {
 	const char *path; /* NULL saves nothing */
 	const char *format; /* NULL is text */
 	bool json;
+	int (*print_text)(const struct result *result, FILE *out); /* NULL prints every section */
 };
 
 /* Rows for a command's option table. */

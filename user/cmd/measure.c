@@ -2,12 +2,56 @@
 #include "cmd/measure.h"
 #include "model/breakdown.h"
 #include "model/checks.h"
+#include "model/counts.h"
+#include "model/savings.h"
+
+static int warn_of_census(const char *path, const struct machine_facts *counted,
+			  struct result *result)
+{
+	const struct machine_facts *machine = &result->machine;
+	const char *others = counts_other_mitigations(counted, machine);
+	int err = 0;
+
+	if (!same(counted->kernel, machine->kernel))
+		err = result_warn(result, "%s is a census of another kernel: %s, not %s", path,
+				  counted->kernel ?: "unknown", machine->kernel ?: "unknown");
+	else if (counted->proc_version && machine->proc_version &&
+		 !same(counted->proc_version, machine->proc_version))
+		err = result_warn(result, "%s is a census of another build of kernel %s", path,
+				  machine->kernel);
+	if (!err && others)
+		err = result_warn(result,
+				  "%s is a census with other mitigations (%s); take one "
+				  "with 'spectoll-lab census --like RESULT'",
+				  path, others);
+	return err;
+}
+
+int use_counts(const char *path, struct result *result)
+{
+	struct census census;
+	int err;
+
+	if (!path)
+		return 0;
+	err = census_load(path, &census);
+	if (err)
+		return err;
+	err = counts_take(result, &census, path);
+	if (err)
+		err = fail(-err, "%s: %s", path, failure());
+	err = err ?: warn_of_census(path, &census.machine, result);
+	codec_free(&census_shape, &census);
+	return err;
+}
 
 int measure_and_explain(const struct run_request *request, const struct machine *machine,
 			struct result *result)
 {
 	struct check checks[MAX_CHECKS];
-	int err = engine_run(request, machine, result) ?: breakdown_build(result);
+	int err = engine_run(request, machine, result) ?:
+			  breakdown_build(result)      ?:
+							 savings_build(result);
 	size_t count = err ? 0 : checks_run(result, checks);
 
 	for (size_t i = 0; i < count && !err; i++) {

@@ -5,7 +5,20 @@
 
 #include "engine/engine.h"
 
-/* engine_run(), then the breakdown, and a warning for each of the model's checks that fails. */
+/* A row for a command's option table. */
+#define COUNTS_OPTION(path)                                                                  \
+	{                                                                                    \
+		"counts", 0, "CENSUS", "Take counts of branches from 'spectoll-lab census'", \
+			.text = &(path)                                                      \
+	}
+
+/*
+ * Gives the result that census's counts, and a warning if it is of another kernel or other
+ * mitigations. Call it before measuring, so that a bad file costs no run. The path may be NULL.
+ */
+int use_counts(const char *path, struct result *result);
+
+/* engine_run(), then the breakdown, the savings, and a warning for each check that fails. */
 int measure_and_explain(const struct run_request *request, const struct machine *machine,
 			struct result *result);
 

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Works a saved result's mitigations, breakdown and checks out anew, from its record and rows. */
 #include "cmd/command.h"
+#include "cmd/measure.h"
 #include "mitigation/state.h"
 #include "model/breakdown.h"
 #include "model/checks.h"
+#include "model/savings.h"
+#include "output/terminal.h"
 #include "output/text.h"
 
+static const char *counts_path;
 static bool as_json;
 
 static int add_checks(struct result *result)
@@ -31,7 +35,10 @@ static int rebuild(int count, char **operands)
 	err = result_load(operands[0], &result);
 	if (err)
 		return err;
-	err = state_derive(&result.machine) ?: breakdown_build(&result) ?: add_checks(&result);
+	err = state_derive(&result.machine) ?: use_counts(counts_path, &result);
+	err = err ?: breakdown_build(&result);
+	err = err ?: savings_build(&result);
+	err = err ?: add_checks(&result);
 	if (!err)
 		err = as_json ? result_print_json(&result, stdout) : text_print(&result, stdout);
 	result_free(&result);
@@ -40,11 +47,14 @@ static int rebuild(int count, char **operands)
 
 static const struct command rebuild_command = {
 	.name = "rebuild",
-	.synopsis = "FILE [--json]",
+	.synopsis = "FILE [--counts CENSUS] [--json]",
 	.summary = "Work a saved result's breakdown out again, with this version's model",
+	.examples = "spectoll rebuild old.json --counts census.json",
 	.options =
 		(const struct option_spec[]){
+			COUNTS_OPTION(counts_path),
 			{ "json", 0, NULL, "Print JSON", .flag = &as_json },
+			VERBOSE_OPTION("Also print how each figure of the answer was made"),
 			{ 0 },
 		},
 	.min_operands = 1,

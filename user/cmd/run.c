@@ -4,14 +4,16 @@
 #include "cmd/runs.h"
 #include "engine/round.h"
 #include "machine/knob.h"
+#include "output/terminal.h"
 
 static struct run_request request = RUN_REQUEST_DEFAULTS;
 static struct string_list arm_names;
+static const char *counts_path;
 static bool allow_system_changes;
 
 static int measure(const struct machine *machine, struct result *result)
 {
-	return measure_and_explain(&request, machine, result);
+	return use_counts(counts_path, result) ?: measure_and_explain(&request, machine, result);
 }
 
 static struct runs runs = { .measure = measure };
@@ -45,7 +47,9 @@ static const struct option_spec options[] = {
 	  .flag = &request.counters },
 	{ "seed", 0, "N", "Shuffle as an earlier run did", .integer = &request.seed,
 	  .max = INT32_MAX },
+	COUNTS_OPTION(counts_path),
 	RUNS_OPTIONS(runs),
+	VERBOSE_OPTION("Also print how each figure of the answer was made"),
 	{ 0 },
 };
 

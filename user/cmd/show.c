@@ -8,6 +8,7 @@
 #include "cmd/deliver.h"
 #include "output/format.h"
 #include "result/folder.h"
+#include "output/terminal.h"
 
 static struct delivery delivery;
 
@@ -15,6 +16,7 @@ static const struct option_spec options[] = {
 	DELIVERY_OPTIONS(delivery),
 	{ "build-id", 0, "ORIGIN:ID", "The build that a kcidb export belongs to",
 	  .text = &kcidb_build_id },
+	VERBOSE_OPTION("Also print how each figure of the answer was made"),
 	{ 0 },
 };
 

@@ -67,6 +67,52 @@ bool gds_is_locked(const struct machine_facts *machine)
 	return facts_says(machine, "gather_data_sampling", "Microcode (locked)");
 }
 
+static bool is_yes(const struct machine_facts *machine, const char *key)
+{
+	return same(facts_value(machine, key), YES);
+}
+
+bool uses_safe_ret(const struct machine_facts *machine)
+{
+	return is_yes(machine, "safe_ret");
+}
+
+bool uses_its_thunks(const struct machine_facts *machine)
+{
+	return is_yes(machine, "its_thunk");
+}
+
+bool tracks_call_depth(const struct machine_facts *machine)
+{
+	return is_yes(machine, "call_depth");
+}
+
+/* Retbleed's thunk needs untraining, and ITS's does not. */
+bool return_thunk_is_its(const struct machine_facts *machine)
+{
+	return is_yes(machine, "return_thunk") && !is_yes(machine, "untrain_ret");
+}
+
+bool return_thunk_is_retbleeds(const struct machine_facts *machine)
+{
+	return is_yes(machine, "return_thunk") && is_yes(machine, "untrain_ret");
+}
+
+bool untrains_by_alias(const struct machine_facts *machine)
+{
+	return uses_safe_ret(machine) && machine->family == 0x19;
+}
+
+bool untrains_for_srso(const struct machine_facts *machine)
+{
+	return uses_safe_ret(machine) && !untrains_by_alias(machine);
+}
+
+bool untrains_for_retbleed(const struct machine_facts *machine)
+{
+	return !uses_safe_ret(machine);
+}
+
 /* Intel's VERW clears in any ring. Nothing says that AMD's does, and on Zen 3 it seems not to. */
 const char *verw_ring3_omits(const struct machine_facts *machine)
 {
@@ -79,8 +125,37 @@ const char *can_always_add(const struct machine_facts *machine)
 	return NULL;
 }
 
+static bool is_xen_pv(const struct machine_facts *machine)
+{
+	return facts_module_flag(machine, "xenpv").on ||
+	       strstr(facts_file(machine, "meltdown") ?: "", "XEN PV");
+}
+
+const char *cannot_add_pti(const struct machine_facts *machine)
+{
+	return is_xen_pv(machine) ? "the kernel offers no PTI under Xen PV" : NULL;
+}
+
+const char *cannot_add_bhi(const struct machine_facts *machine)
+{
+	if (!has_word(machine->bugs, "bhi") && !facts_says(machine, V2, "BHI: Vulnerable"))
+		return "the kernel clears the history only on a CPU that it knows to have BHI";
+	if (same(facts_value(machine, "bhi"), "retpoline") ||
+	    facts_module_flag(machine, "bhi_ctrl").on ||
+	    same(facts_value(machine, "bhi"), "bhi_dis_s"))
+		return "the kernel stops BHI in another way here";
+	return NULL;
+}
+
+const char *cannot_add_ibpb(const struct machine_facts *machine)
+{
+	return machine->flags && !facts_has_flag(machine, "ibpb") ? "this CPU has no IBPB" : NULL;
+}
+
 const char *cannot_add_ibrs(const struct machine_facts *machine)
 {
+	if (is_xen_pv(machine))
+		return "the kernel offers no IBRS under Xen PV";
 	if (facts_is_amd(machine))
 		return "the kernel offers IBRS on entry only on Intel parts";
 	if (facts_has_flag(machine, "ibrs_enhanced") || strstr(spectre_v2_mode(machine), "eibrs"))
@@ -90,6 +165,13 @@ const char *cannot_add_ibrs(const struct machine_facts *machine)
 
 const char *cannot_add_verw(const struct machine_facts *machine)
 {
+	bool affected = false;
+
+	for_each_word(file, VERW_FILES)
+		affected |= facts_file(machine, file.text) &&
+			    !facts_says(machine, file.text, "Not affected");
+	if (!affected)
+		return "the kernel clears buffers only on a CPU that it knows to need it";
 	if (facts_has_flag(machine, "md_clear") || facts_module_flag(machine, "verw_clear").on ||
 	    facts_says(machine, VERW_FILES,
 		       "Clear CPU buffers|Clear Register File|Clear CPU buffers: VM|"

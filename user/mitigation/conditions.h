@@ -21,9 +21,21 @@ bool barrier_is_sbpb(const struct machine_facts *machine);
 bool barrier_is_ibpb(const struct machine_facts *machine);
 bool switch_runs_ibpb_routine(const struct machine_facts *machine);
 
+bool uses_safe_ret(const struct machine_facts *machine);
+bool uses_its_thunks(const struct machine_facts *machine);
+bool tracks_call_depth(const struct machine_facts *machine);
+bool return_thunk_is_its(const struct machine_facts *machine);
+bool return_thunk_is_retbleeds(const struct machine_facts *machine);
+bool untrains_by_alias(const struct machine_facts *machine);
+bool untrains_for_srso(const struct machine_facts *machine);
+bool untrains_for_retbleed(const struct machine_facts *machine);
+
 const char *verw_ring3_omits(const struct machine_facts *machine);
 
 const char *can_always_add(const struct machine_facts *machine);
+const char *cannot_add_pti(const struct machine_facts *machine);
+const char *cannot_add_bhi(const struct machine_facts *machine);
+const char *cannot_add_ibpb(const struct machine_facts *machine);
 const char *cannot_add_ibrs(const struct machine_facts *machine);
 const char *cannot_add_verw(const struct machine_facts *machine);
 const char *cannot_add_retpoline(const struct machine_facts *machine);

@@ -71,6 +71,11 @@ enum mitigation_state mitigation_state(const struct mitigation *mitigation,
 							      boot_state(mitigation, machine);
 }
 
+bool mitigation_is_on(const char *name, const struct machine_facts *machine)
+{
+	return mitigation_state(mitigation_find(name), machine) == MITIGATION_ON;
+}
+
 bool mitigation_is_bypassed(const struct mitigation *mitigation,
 			    const struct machine_facts *machine)
 {

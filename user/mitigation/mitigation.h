@@ -23,6 +23,7 @@ bool arm_is_toggle(const char *arm);
 /* For the task that the facts describe: what a parent turned on for it is on. */
 enum mitigation_state mitigation_state(const struct mitigation *mitigation,
 				       const struct machine_facts *machine);
+bool mitigation_is_on(const char *name, const struct machine_facts *machine);
 bool mitigation_is_inherited(const struct mitigation *mitigation,
 			     const struct machine_facts *machine);
 /* A FRED boot runs none of the steps of the SYSCALL and IDT entry code. */

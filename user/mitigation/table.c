@@ -39,7 +39,15 @@ const struct event_info events[EVENT_COUNT] = {
 		.id = "kernel.ibpb", .applies = barrier_is_ibpb \
 	}
 #define SEQUENCE(name) ROW("kernel.seq." name), ROW("seq." name)
-/* A thunk's row is a whole call and return, so the plain pair comes off. */
+#define ROW_IF(row_id, condition)                      \
+	{                                              \
+		.id = (row_id), .applies = (condition) \
+	}
+#define TREES(name, condition)                                                \
+	{                                                                     \
+		.id = "thunk." name, .in_trees = true, .applies = (condition) \
+	}
+/* A hot loop's row is a whole call and return, so the plain pair comes off. */
 #define THUNK(name, plain)                                         \
 	{ .id = "kernel.seq." name, .less = "kernel.seq." plain }, \
 	{                                                          \
@@ -59,8 +67,9 @@ const struct event_info events[EVENT_COUNT] = {
 #define HOST_DECIDES "Unknown: Dependent on hypervisor status"
 #define EIBRS(with) "Enhanced IBRS" with "|Enhanced / Automatic IBRS" with
 
-#define SPECTRE_V2_COUPLING                                                                     \
-	"spectre_v2=off also removes user IBPB and STIBP, BHI's and ITS's mitigations and the " \
+#define SPECTRE_V2_COUPLING                                                                    \
+	"spectre_v2=off removes retpolines, IBRS in any form, call depth tracking, user IBPB " \
+	"and STIBP, BHI's and ITS's mitigations and the "                                      \
 	"RSB fill"
 #define SRSO_COUPLING                                                                             \
 	"spec_rstack_overflow=off also turns each IBPB into the lighter SBPB, where the CPU has " \
@@ -68,6 +77,8 @@ const struct event_info events[EVENT_COUNT] = {
 #define VERW_COUPLING \
 	"one VERW serves MDS, TAA, MMIO, RFDS and TSA, and stays while any of them wants it"
 #define USER_COUPLING "spectre_v2_user=off removes both IBPB and STIBP"
+/* See update_spec_ctrl_cond(). */
+#define SWITCH_WRITE "a write at each switch between tasks that differ, but none under legacy IBRS"
 #define ALWAYS_ON "always on: only a reboot prices it"
 
 /* clang-format off */
@@ -75,7 +86,8 @@ static const struct mitigation table[] = {
 	{
 		.name = "pti", .title = "Page table isolation",
 		.runs = "a CR3 write on each entry from user mode and each return to it",
-		.says = { { "meltdown", "PTI", YES } }, .silence = SILENCE_NEEDS_FILE, .flags = "pti",
+		.says = { { "meltdown", "PTI", YES } }, .silence = SILENCE_NEEDS_FILE,
+		.flags = "pti", .reads = "xenpv",
 		.off = "pti=off",
 		.couplings = "pti=off adds the swapgs LFENCE on affected parts; pti=on also disables FRED "
 			     "and INVLPGB; nopcid makes each write flush the TLB",
@@ -84,7 +96,7 @@ static const struct mitigation table[] = {
 		.sources = { LEFT_OUT("pti", 2), ROW("kernel.cr3.switch"),
 			     { "kernel.cr3.noflush", .flag = "pcid" },
 			     { "kernel.cr3.flush", .flag = "!pcid" } },
-		.omits = "TLB refill", .cannot_add = can_always_add, .adds_at_least = true,
+		.omits = "TLB refill", .cannot_add = cannot_add_pti, .adds_at_least = true,
 		.benchmarks = "tlb.* switch.ring.*",
 	}, {
 		.name = "ibrs", .title = "Legacy IBRS",
@@ -96,7 +108,7 @@ static const struct mitigation table[] = {
 		.key = "spectre_v2", .on = "ibrs",
 		.asked_by = "retbleed", .off = "spectre_v2=retpoline", .forced_by = "spectre_v2=ibrs",
 		.couplings = "retbleed=off and spectre_v2=retpoline swap IBRS for retpolines, so the "
-			     "difference is not IBRS against nothing",
+			     "difference is not IBRS against nothing; spectre_v2=off removes both",
 		.kind = COST_CROSSING, .step = "spec_ctrl_write", .counts = EACH_CROSSING(2),
 		.noun = "SPEC_CTRL write", .nouns = "SPEC_CTRL writes",
 		.sources = { LEFT_OUT("ibrs", 2), ROW("kernel.spec_ctrl.ibrs") },
@@ -124,13 +136,15 @@ static const struct mitigation table[] = {
 			  { V2, "BHI: Retpoline", "retpoline" },
 			  { V2, "BHI: Not affected|BHI: Vulnerable|BHI: Syscall hardening|"
 				"BHI: Vulnerable (Syscall hardening enabled)", "none" } },
-		.flags = "clear_bhb_loop",
+		.flags = "clear_bhb_loop", .reads = "bhi_ctrl",
 		.on = "sw_loop", .ruled_out = bhi_ruled_out, .off = "spectre_bhi=off",
 		.couplings = "spectre_bhi=vmexit keeps the loop for VM exits only",
 		.kind = COST_CROSSING, .step = "bhb_clear", .counts = { [EVENT_SYSCALL] = 1 },
-		.noun = "history clear",
-		.sources = { LEFT_OUT("bhi", 1), ROW("kernel.native.bhb_clear"), SEQUENCE("bhb_clear") },
-		.omits = "lost branch history", .cannot_add = can_always_add,
+		.noun = "history clear", .returns = 7,
+		/* Its returns lie where ITS's thunk does not apply, but call depth tracking sees them. */
+		.sources = { LEFT_OUT("bhi", 1), ROW("kernel.native.bhb_clear"),
+			     ROW_IF("seq.bhb_clear_call_depth", tracks_call_depth), SEQUENCE("bhb_clear") },
+		.omits = "lost branch history", .cannot_add = cannot_add_bhi,
 	}, {
 		.name = "untrain_ret", .title = "Return thunk untraining",
 		.runs = "a call that untrains the return thunk on each entry and each SVM exit",
@@ -142,8 +156,11 @@ static const struct mitigation table[] = {
 		.asked_by = "retbleed " SRSO,
 		.couplings = "the return thunk goes with it; " SRSO_COUPLING,
 		.kind = COST_CROSSING, .step = "untraining", .counts = EACH_CROSSING(1),
-		.noun = "untraining",
-		.sources = { LEFT_OUT("untrain_ret", 1), ROW("kernel.native.untrain_ret") },
+		.noun = "untraining", .returns = 1,
+		.sources = { LEFT_OUT("untrain_ret", 1), ROW("kernel.native.untrain_ret"),
+			     ROW_IF("seq.untrain_ret_alias", untrains_by_alias),
+			     ROW_IF("seq.untrain_ret_srso", untrains_for_srso),
+			     ROW_IF("seq.untrain_ret", untrains_for_retbleed) },
 	}, {
 		.name = "entry_ibpb", .title = "IBPB on entry",
 		.runs = "an IBPB on each entry, in place of return thunks",
@@ -193,7 +210,7 @@ static const struct mitigation table[] = {
 		.kind = COST_STEP, .step = "pred_cmd_write", .counts = EACH_SWITCH, .noun = "IBPB",
 		.sources = { { "kernel.native.ibpb", .applies = switch_runs_ibpb_routine },
 			     PREDICTOR_BARRIER },
-		.omits = "predictor refill", .cannot_add = can_always_add, .adds_at_least = true,
+		.omits = "predictor refill", .cannot_add = cannot_add_ibpb, .adds_at_least = true,
 		.benchmarks = "switch.process predictor.*",
 	}, {
 		.name = "l1d_flush", .title = "L1D flush between processes",
@@ -218,8 +235,18 @@ static const struct mitigation table[] = {
 		.flags = "retpoline",
 		.key = "spectre_v2", .on = "retpoline eibrs+retpoline",
 		.off = "spectre_v2=off", .couplings = SPECTRE_V2_COUPLING,
-		.kind = COST_PER_BRANCH, .step = "retpoline", .noun = "indirect branch",
-		.sources = { THUNK("retpoline", "call_indirect") }, .cannot_add = cannot_add_retpoline,
+		.kind = COST_PER_BRANCH, .step = "retpoline", .branch = BRANCH_INDIRECT,
+		.noun = "indirect branch", .nouns = "indirect branches",
+		.returns = 1,
+		/* Its own return goes through the boot's return thunk. */
+		.sources = { TREES("retpoline_safe_ret", uses_safe_ret),
+			     TREES("retpoline_return_thunk", return_thunk_is_retbleeds),
+			     TREES("retpoline", NULL),
+			     { "seq.retpoline_safe_ret", "seq.safe_ret", .applies = uses_safe_ret },
+			     { "seq.retpoline_return_thunk", "seq.return_thunk",
+			       .applies = return_thunk_is_retbleeds },
+			     THUNK("retpoline", "call_indirect") },
+		.cannot_add = cannot_add_retpoline,
 	}, {
 		.name = "retpoline_lfence", .title = "LFENCE retpolines",
 		.runs = "an LFENCE before each indirect branch in the kernel",
@@ -229,13 +256,15 @@ static const struct mitigation table[] = {
 		.flags = "retpoline_lfence",
 		.key = "spectre_v2", .on = "lfence eibrs+lfence",
 		.off = "spectre_v2=off", .couplings = SPECTRE_V2_COUPLING,
-		.kind = COST_PER_BRANCH, .step = "fenced_branch", .noun = "indirect branch",
-		.sources = { THUNK("retpoline_lfence", "call_indirect") },
+		.kind = COST_PER_BRANCH, .step = "fenced_branch", .branch = BRANCH_INDIRECT,
+		.noun = "indirect branch", .nouns = "indirect branches",
+		.sources = { TREES("retpoline_lfence", NULL), THUNK("retpoline_lfence", "call_indirect") },
 	}, {
 		.name = "ibrs_branch", .title = "Prediction lost to legacy IBRS",
 		.runs = "each indirect branch goes unpredicted while either thread of the core has IBRS set",
 		.key = "spectre_v2", .on = "ibrs", .couplings = "it comes and goes with ibrs",
-		.kind = COST_PER_BRANCH, .noun = "indirect branch",
+		.kind = COST_PER_BRANCH, .branch = BRANCH_INDIRECT,
+		.noun = "indirect branch", .nouns = "indirect branches",
 		/* A kernel that relies on IBRS may not branch with it clear, but user mode does. */
 		.sources = { { "kernel.call_indirect.ibrs_set", .less = "kernel.call_indirect.ibrs_clear" },
 			     { "kernel.call_indirect.ibrs_set", .less = "seq.call_indirect",
@@ -246,8 +275,9 @@ static const struct mitigation table[] = {
 		.runs = "an extra jump for each indirect branch in the lower half of a cache line",
 		.says = { { ITS, "Aligned branch/return thunks", YES } }, .flags = "indirect_thunk_its",
 		.asked_by = ITS, .couplings = "ITS's return thunk goes with it",
-		.kind = COST_PER_BRANCH, .step = "its_branch", .noun = "thunked branch",
-		.sources = { THUNK("its_thunk", "call_indirect") },
+		.kind = COST_PER_BRANCH, .step = "its_branch", .branch = BRANCH_INDIRECT,
+		.noun = "thunked branch", .nouns = "thunked branches", .only_lower_half = uses_its_thunks,
+		.sources = { TREES("its_thunk", NULL), THUNK("its_thunk", "call_indirect") },
 	}, {
 		.name = "return_thunk", .title = "Return thunks",
 		.runs = "a jump to a thunk for each return (Retbleed), or each in the lower half of a "
@@ -258,28 +288,33 @@ static const struct mitigation table[] = {
 		.files = "retbleed " ITS, .flags = "rethunk",
 		.asked_by = "retbleed " ITS,
 		.couplings = "on AMD, retbleed=off also stops forcing STIBP on",
-		.kind = COST_PER_BRANCH, .step = "thunked_return", .noun = "return",
-		.sources = { PATCHED_RETURN, THUNK("return_thunk", "call_direct") },
+		.kind = COST_PER_BRANCH, .step = "thunked_return", .branch = BRANCH_RETURN,
+		.noun = "return", .nouns = "returns", .only_lower_half = return_thunk_is_its,
+		.sources = { TREES("its_return", return_thunk_is_its),
+			     TREES("return_thunk", return_thunk_is_retbleeds),
+			     PATCHED_RETURN, THUNK("return_thunk", "call_direct") },
 	}, {
 		.name = "safe_ret", .title = "Safe RET (SRSO)",
 		.runs = "a thunk that makes every return in the kernel mispredict",
 		.says = { { SRSO, "Safe RET", YES } }, .flags = "srso srso_alias",
 		.asked_by = SRSO,
 		.couplings = SRSO_COUPLING "; Retbleed's thunk takes over on parts that need it",
-		.kind = COST_PER_BRANCH, .step = "safe_return", .noun = "return",
-		.sources = { PATCHED_RETURN, THUNK("safe_ret", "call_direct") },
+		.kind = COST_PER_BRANCH, .step = "safe_return", .branch = BRANCH_RETURN,
+		.noun = "return", .nouns = "returns",
+		.sources = { TREES("safe_ret", NULL), PATCHED_RETURN, THUNK("safe_ret", "call_direct") },
 	}, {
 		.name = "call_depth", .title = "Call depth tracking",
 		.runs = "a shift on each call and return, and 16 dummy calls when the RSB may be empty",
 		.says = { { "retbleed " ITS, "Stuffing|Stuffing RSB", YES } }, .flags = "call_depth",
 		.asked_by = "retbleed " ITS,
 		.couplings = "needs retpolines; without retbleed=stuff, Skylake goes back to IBRS",
-		.kind = COST_PER_BRANCH, .step = "counted_return", .noun = "call and return",
-		.sources = { THUNK("call_depth", "call_direct") },
+		.kind = COST_PER_BRANCH, .step = "counted_return", .branch = BRANCH_RETURN,
+		.noun = "call and return", .nouns = "calls and returns",
+		.sources = { TREES("call_depth", NULL), THUNK("call_depth", "call_direct") },
 		.omits = "the refills", .benchmarks = "seq.rsb_stuff",
 	}, {
 		.name = "stibp", .title = "STIBP",
-		.runs = "a SPEC_CTRL bit that stays set; a write at each switch between tasks that differ",
+		.runs = "a SPEC_CTRL bit that stays set; " SWITCH_WRITE,
 		.modes = "off conditional always", .silence = SILENCE_IS_UNKNOWN,
 		.says = { { V2, "STIBP: conditional", "conditional" },
 			  { V2, "STIBP: disabled", "off" },
@@ -290,8 +325,7 @@ static const struct mitigation table[] = {
 		.benchmarks = "seq.call_indirect kernel.spec_ctrl.stibp",
 	}, {
 		.name = "ssbd", .title = "Store bypass disabled",
-		.runs = "a bit that makes loads wait for earlier stores; a write at each switch between "
-			"tasks that differ",
+		.runs = "a bit that makes loads wait for earlier stores; " SWITCH_WRITE,
 		.modes = "off prctl seccomp always", .silence = SILENCE_NEEDS_FILE,
 		.says = { { SSB, "Speculative Store Bypass disabled", "always" },
 			  { SSB, "Speculative Store Bypass disabled via prctl", "prctl" },
@@ -440,8 +474,8 @@ static const struct mitigation other_keys[] = {
 
 const char unread_module_flags[] =
 	/* What the CPU offers. The module gates its probes on these itself. */
-	"msr_spec_ctrl ibrs stibp ssbd ibpb flush_l1d md_clear rrsba_ctrl bhi_ctrl pcid invpcid "
-	"invlpgb xenpv "
+	"msr_spec_ctrl ibrs stibp ssbd ibpb flush_l1d md_clear rrsba_ctrl pcid invpcid "
+	"invlpgb "
 	/* Each is set for only some of the reasons that turn its mitigation on. */
 	"clear_cpu_buf_vm clear_cpu_buf_vm_mmio spec_store_bypass_disable "
 	/* No row has the RSB fill at a VM exit, or PTE inversion, apart from its other steps. */

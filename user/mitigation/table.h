@@ -47,8 +47,14 @@ enum cost_kind {
 	COST_ELSEWHERE, /* in none of the events, so it has no line */
 	COST_CROSSING, /* a step of the entry or exit code, which FRED replaces */
 	COST_STEP, /* any other step that is run a known number of times */
-	COST_PER_BRANCH, /* run an unknown number of times: a cost for each, and no total */
+	COST_PER_BRANCH, /* a count of branches times a cost for each */
 	COST_MODE, /* a bit that stays set: only an A/B shows it */
+};
+
+enum branch {
+	BRANCH_RETURN,
+	BRANCH_INDIRECT,
+	BRANCHES,
 };
 
 /* One way to price a primitive: a row, or one row less another. */
@@ -56,13 +62,14 @@ struct source {
 	const char *id, *less;
 	int covers; /* how many primitives that is; 0 means one */
 	bool marginal;
+	bool in_trees; /* timed in call trees, so ID.light and ID.heavy give its range */
 	bool only_active; /* it times what this boot does, so it says nothing of what is off */
 	const char *flag; /* a CPU flag that must be there or, after '!', must not */
 	bool (*applies)(const struct machine_facts *machine); /* any other condition */
 };
 
 #define MAX_PHRASES 6
-#define MAX_SOURCES 4
+#define MAX_SOURCES 8
 
 struct mitigation {
 	const char *name, *title;
@@ -97,6 +104,9 @@ struct mitigation {
 	int counts[EVENT_COUNT]; /* for a step; a mode or a branch is in every event */
 	const char *step; /* a code for what a census sees it execute */
 	const char *noun, *nouns; /* the primitive, or the kind of branch */
+	enum branch branch; /* which kind it is run for */
+	bool (*only_lower_half)(const struct machine_facts *machine); /* of each cache line */
+	int returns; /* RETs in one run of it, which are no function's */
 	bool between_threads; /* its step of a switch runs even if the address space stays */
 
 	/* What prices it. */

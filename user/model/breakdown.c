@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "model/breakdown.h"
+#include "model/counts.h"
 #include "model/price.h"
 
 /* An account, while its lines are added. */
 struct ledger {
 	struct account *account;
 	enum event event;
-	const struct machine_facts *machine;
 	struct price_book book;
 	int err;
 	/* An arm has one difference, which goes to the first line that the arm turns on. */
@@ -24,6 +25,7 @@ static struct line line_of(const char *name, bool active, double count, const ch
 	line.mitigation = name;
 	line.active = active;
 	line.count = count;
+	line.count_basis = isnan(count) ? COUNT_NONE : COUNT_TABLE;
 	line.what = what;
 	return line;
 }
@@ -34,12 +36,14 @@ static void add_line(struct ledger *ledger, struct line line, const struct price
 	int err = 0;
 
 	if (price_is_known(price)) {
-		*(line.per_branch ? &line.each : &line.value) = price->ns.value;
+		line.value = price->ns.value;
 		line.low = price->ns.low;
 		line.high = price->ns.high;
 		line.basis = price->basis;
 		line.method = price->method;
-		line.resolved = FLAG(!(line.low <= 0 && line.high >= 0));
+		line.resolved = line.per_branch ?
+					FLAG(!(line.each_low <= 0 && line.each_high >= 0)) :
+					FLAG(!(line.low <= 0 && line.high >= 0));
 		line.disturbed = FLAG(price->disturbed);
 		line.rescaled = price->rescaled;
 		for (size_t i = 0; i < ARRAY_SIZE(price->rows) && price->rows[i]; i++)
@@ -65,6 +69,7 @@ static void add_syscalls(struct ledger *ledger)
 
 	if (count > 0) {
 		line.count = count;
+		line.count_basis = COUNT_TABLE;
 		line.what = keepf("%g system call%s", count, count == 1 ? "" : "s");
 		price.ns = estimate_times(price.ns, count);
 	} else {
@@ -100,7 +105,7 @@ static void add_mode(struct ledger *ledger, const struct mitigation *mitigation,
 		price = take_toggle(ledger, mitigation);
 	else
 		price = price_none(REASON_ALWAYS_SET, "%s",
-				   mitigation_why_no_toggle(mitigation, ledger->machine));
+				   mitigation_why_no_toggle(mitigation, ledger->book.machine));
 	/* An A/B prices the whole event once. */
 	add_line(ledger,
 		 line_of(mitigation->name, active, price_is_known(&price) ? 1 : NAN,
@@ -112,25 +117,74 @@ static struct price price_direct(const struct ledger *ledger, const struct mitig
 				 enum mitigation_state state)
 {
 	const char *why_not =
-		state == MITIGATION_OFF ? mitigation->cannot_add(ledger->machine) : NULL;
+		state == MITIGATION_OFF ? mitigation->cannot_add(ledger->book.machine) : NULL;
 
 	if (why_not)
 		return price_none(REASON_CANNOT_ADD, "%s", why_not);
-	return price_of_primitive(&ledger->book, mitigation, state == MITIGATION_ON, true);
+	return price_of_primitive(&ledger->book, mitigation, true);
+}
+
+static struct estimate in_order(double value, double one_end, double other_end)
+{
+	return (struct estimate){ value, fmin(value, fmin(one_end, other_end)),
+				  fmax(value, fmax(one_end, other_end)) };
+}
+
+/* A hand-over's line leaves out the branches that its line of system calls holds already. */
+static struct count count_branches(const struct ledger *ledger, const struct mitigation *mitigation)
+{
+	const struct result *result = ledger->book.result;
+	bool its = counts_are_its(mitigation, ledger->book.machine);
+	struct count count = counts_of_event(result, ledger->event, mitigation->branch, its);
+	double calls = ledger->book.total->syscalls_per_op;
+
+	if (ledger->event == EVENT_PROCESS_SWITCH && calls > 0) {
+		struct count call = counts_of_event(result, EVENT_SYSCALL, mitigation->branch, its);
+		struct estimate own =
+			estimate_plus(count.branches, estimate_times(call.branches, -calls));
+
+		count.branches = in_order(own.value, own.low, own.high);
+	}
+	return count;
+}
+
+static const char *branches_text(struct estimate count, const struct mitigation *mitigation)
+{
+	if (round(count.low) != round(count.high))
+		return keepf("%.0f-%.0f %s", round(count.low), round(count.high),
+			     mitigation->nouns);
+	return keepf("%.0f %s", round(count.value),
+		     round(count.value) == 1 ? mitigation->noun : mitigation->nouns);
 }
 
 static void add_branch(struct ledger *ledger, const struct mitigation *mitigation,
 		       enum mitigation_state state)
 {
+	struct count count = count_branches(ledger, mitigation);
+	struct estimate branches = count.branches;
 	struct price price = price_direct(ledger, mitigation, state);
-	struct line line = line_of(mitigation->name, state == MITIGATION_ON, NAN,
-				   keepf("each %s", mitigation->noun));
+	struct line line = line_of(mitigation->name, state == MITIGATION_ON, branches.value,
+				   branches_text(branches, mitigation));
 
 	line.per_branch = true;
+	line.count_low = branches.low;
+	line.count_high = branches.high;
+	line.count_basis = count.basis;
 	if (price_is_known(&price)) {
-		line.reason = reason_of(REASON_NO_COUNT,
-					"it runs an unknown number of times, so it has no total");
-		line.omits = mitigation->omits;
+		line.each = price.ns.value;
+		line.each_low = price.ns.low;
+		line.each_high = price.ns.high;
+		line.each_least = price.in_trees ? price.least : fmin(line.each, line.each_low);
+		line.each_most = price.in_trees ? price.most : fmax(line.each, line.each_high);
+		price.ns = in_order(
+			branches.value * line.each,
+			fmin(branches.low * line.each_least, branches.high * line.each_least),
+			fmax(branches.low * line.each_most, branches.high * line.each_most));
+		/* A mispredicted branch throws away more work in real code than in a hot loop. */
+		line.lower_bound = !price.in_trees;
+		line.omits = mitigation->omits	    ?:
+				     price.in_trees ? NULL :
+						      "losses beyond a hot loop";
 	}
 	add_line(ledger, line, &price);
 }
@@ -144,12 +198,12 @@ static void qualify(const struct ledger *ledger, struct line *line,
 	if (!price_is_known(price) || price->basis == BASIS_TOGGLE)
 		return;
 	if (mitigation->ring3_omits && price->basis == BASIS_RING3)
-		ring3_omits = mitigation->ring3_omits(ledger->machine);
+		ring3_omits = mitigation->ring3_omits(ledger->book.machine);
 	line->omits = ring3_omits ?: mitigation->omits;
 	line->lower_bound = ring3_omits || (mitigation->adds_at_least && !line->active);
 	if (price->method == METHOD_MARGINAL)
-		line->alone = line->count *
-			      price_of_primitive(&ledger->book, mitigation, true, false).ns.value;
+		line->alone =
+			line->count * price_of_primitive(&ledger->book, mitigation, false).ns.value;
 }
 
 static void add_step(struct ledger *ledger, const struct mitigation *mitigation,
@@ -179,14 +233,14 @@ static bool is_in_event(const struct mitigation *mitigation, enum event event)
 
 static void add_mitigation(struct ledger *ledger, const struct mitigation *mitigation)
 {
-	enum mitigation_state state = mitigation_state(mitigation, ledger->machine);
+	enum mitigation_state state = mitigation_state(mitigation, ledger->book.machine);
 	bool active = state == MITIGATION_ON ||
 		      (state == MITIGATION_OPT_IN && same(ledger->account->arm, mitigation->arm));
 
 	if (!is_in_event(mitigation, ledger->event) ||
 	    (state == MITIGATION_OFF && !mitigation->cannot_add))
 		return;
-	if (mitigation_is_bypassed(mitigation, ledger->machine)) {
+	if (mitigation_is_bypassed(mitigation, ledger->book.machine)) {
 		if (active)
 			add_line(ledger, line_of(mitigation->name, true, 0, "none"),
 				 &price_none(REASON_BYPASSED,
@@ -234,33 +288,113 @@ static int add_halves(const struct result *result, struct account *account)
 	return 0;
 }
 
-static int add_account(struct result *result, enum event event, const struct row *total)
+static int add_lines(const struct price_book *book, enum event event, struct account *account)
 {
+	struct ledger ledger = { .account = account, .event = event, .book = *book };
 	const struct mitigation *mitigation;
-	struct ledger ledger = {
-		.account = list_push(result->breakdown),
-		.event = event,
-		.machine = &result->machine,
-		/* An arm's difference already holds what the arm does to every other line. */
-		.book = { result, arm_is_toggle(total->arm) ? "default" : total->arm, total },
-	};
 
-	if (!ledger.account)
+	if (event == EVENT_PROCESS_SWITCH)
+		add_syscalls(&ledger);
+	for (size_t i = 0; !ledger.err && (mitigation = mitigation_at(i)); i++)
+		add_mitigation(&ledger, mitigation);
+	return ledger.err;
+}
+
+static struct cost_part *part_named(struct account *account, const char *name)
+{
+	struct cost_part *added;
+
+	list_for_each(part, account->by_mitigation) {
+		if (same(part->mitigation, name))
+			return part;
+	}
+	added = list_push(account->by_mitigation);
+	if (added)
+		added->mitigation = name;
+	return added;
+}
+
+static int add_to_parts(struct account *account, const struct line *line, double times)
+{
+	struct cost_part *part;
+
+	if (!line->active || same(line->mitigation, LINE_SYSCALLS) ||
+	    line->reason.code == REASON_INCLUDED || line_never_runs(line))
+		return 0;
+	part = part_named(account, line->mitigation);
+	if (!part)
 		return -ENOMEM;
-	*ledger.account = (struct account){
+	part->ns = estimate_plus(
+		part->ns, estimate_times(in_order(line->value, line->low, line->high), times));
+	part->count_basis = MAX(part->count_basis, line->count_basis);
+	part->lower_bound |= line->lower_bound;
+	part->disturbed |= line->disturbed.on;
+	if (!part->reason.code)
+		part->reason = line->reason;
+	return 0;
+}
+
+/* The mitigations within a hand-over's system calls. A toggle's A/B holds those already. */
+static int add_within_syscalls(const struct price_book *book, struct account *account)
+{
+	struct account call = { .arm = "default" };
+	double calls = book->total->syscalls_per_op;
+	int err = calls > 0 ? add_lines(book, EVENT_SYSCALL, &call) : 0;
+
+	list_for_each(line, call.lines)
+		err = err ?: add_to_parts(account, line, calls);
+	account->lower_bound |= !(calls > 0) || call.unknown.count;
+	codec_free(&account_shape, &call);
+	return err;
+}
+
+static int fill_account(const struct price_book *book, enum event event, struct account *account)
+{
+	const struct row *total = book->total;
+	int err;
+
+	*account = (struct account){
 		.event = events[event].name,
 		.arm = keep(total->arm),
 		.id = events[event].total,
 		.total = total->time,
 		.rest = total->time,
 		.disturbed = total->status == ROW_DISTURBED,
-		.emulated = result_is_emulated(result),
+		.emulated = result_is_emulated(book->result),
 	};
-	if (event == EVENT_PROCESS_SWITCH)
-		add_syscalls(&ledger);
-	for (size_t i = 0; !ledger.err && (mitigation = mitigation_at(i)); i++)
-		add_mitigation(&ledger, mitigation);
-	return ledger.err ?: event == EVENT_SYSCALL ? add_halves(result, ledger.account) : 0;
+	err = add_lines(book, event, account);
+	list_for_each(line, account->lines)
+		err = err ?: add_to_parts(account, line, 1);
+	if (!err && event == EVENT_PROCESS_SWITCH)
+		err = add_within_syscalls(book, account);
+	account->lower_bound |= account->unknown.count > 0;
+	list_for_each(part, account->by_mitigation) {
+		account->lower_bound |= part->lower_bound || isnan(part->ns.value);
+		if (!isnan(part->ns.value))
+			account->cost = estimate_plus(account->cost, part->ns);
+	}
+	return err;
+}
+
+static int add_account(struct result *result, enum event event, const struct row *total)
+{
+	/* An arm's difference already holds what the arm does to every other line. */
+	const struct price_book book = { result, &result->machine,
+					 arm_is_toggle(total->arm) ? "default" : total->arm,
+					 total };
+	struct account *account = list_push(result->breakdown);
+	int err = account ? fill_account(&book, event, account) : -ENOMEM;
+
+	return err ?: event == EVENT_SYSCALL ? add_halves(result, account) : 0;
+}
+
+int breakdown_suppose(const struct result *result, const struct machine_facts *machine,
+		      enum event event, struct account *account)
+{
+	const struct price_book book = { result, machine, "default",
+					 result_find_row(result, events[event].total, "default") };
+
+	return fill_account(&book, event, account);
 }
 
 /* Any other arm may change which mitigations run, which the record would not show. */
@@ -310,9 +444,17 @@ bool breakdown_reads(const struct machine_facts *machine, const char *id)
 			continue;
 		for (const struct source *source = mitigation->sources;
 		     source < mitigation->sources + MAX_SOURCES; source++) {
-			if (source_applies(source, machine) &&
-			    (!strcmp(id, source->id) || !strcmp(id, source->less ?: "")))
+			if (!source_applies(source, machine))
+				continue;
+			if (same(id, source->id) || same(id, source->less))
 				return true;
+			if (!source->in_trees)
+				continue;
+			if (same(id, keepf("%s.light", source->id)) ||
+			    same(id, keepf("%s.heavy", source->id)))
+				return true;
+			/* The trees run anywhere, so no later source is needed. */
+			break;
 		}
 	}
 	return false;

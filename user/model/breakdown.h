@@ -12,7 +12,14 @@ int breakdown_build(struct result *result);
 /* The default arm's, or NULL. */
 const struct account *breakdown_find(const struct result *result, enum event event);
 
-/* Whether the lines or the total of some event read this benchmark on this machine. */
+/*
+ * The default arm's account of an event, had this boot run the mitigations of `machine`. The caller
+ * frees it, even after a failure.
+ */
+int breakdown_suppose(const struct result *result, const struct machine_facts *machine,
+		      enum event event, struct account *account);
+
+/* Whether this machine's breakdown needs this benchmark, if every other that it needs is run. */
 bool breakdown_reads(const struct machine_facts *machine, const char *id);
 
 #endif

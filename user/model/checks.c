@@ -1,45 +1,154 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "mitigation/conditions.h"
 #include "model/checks.h"
 #include "model/price.h"
 
-/* The same instruction runs in both rings, but not amid the same code. */
-#define VERW_TOLERANCE 0.25
+/* The same instructions run on both sides, but not amid the same code. */
+#define TOLERANCE 0.25
 #define VERW_SLACK_NS 5.0
+#define THUNK_SLACK_NS 1.5
 
 #define verdict(outcome_, ...) \
 	((struct check){ .outcome = (outcome_), .detail = keepf(__VA_ARGS__) })
 
-static struct check check_verw(const struct result *result)
+/* Something that the kernel runs, beside our replica of it. */
+struct pair {
+	struct price kernel, replica;
+	const char *missing; /* why they cannot be compared */
+	enum check_outcome outcome;
+};
+
+static struct pair compare(const struct result *result, const char *kernel, const char *replica,
+			   double slack_ns)
 {
-	static const struct source ring3 = { .id = "seq.verw" },
-				   ring0 = { .id = "kernel.seq.verw" };
-	struct price_book book = { result, "default",
-				   result_find_row(result, ring3.id, "default") };
-	struct price user, kernel;
+	const struct price_book book = { result, &result->machine, "default",
+					 result_find_row(result, replica, "default") };
+	struct pair pair = { .outcome = CHECK_SKIPPED };
 	struct estimate gap;
-	const char *both;
 	double allowed;
 
 	if (!book.total)
-		return verdict(CHECK_SKIPPED, "%s was not measured", ring3.id);
-	user = price_of_source(&book, &ring3);
-	kernel = price_of_source(&book, &ring0);
-	if (!price_is_known(&user) || !price_is_known(&kernel))
-		return verdict(CHECK_SKIPPED, "%s", user.reason.text ?: kernel.reason.text);
-	gap = estimate_less(kernel.ns, user.ns);
-	allowed = VERW_SLACK_NS + VERW_TOLERANCE * fmax(kernel.ns.value, user.ns.value);
-	both = keepf("%.1f ns in ring 0, %.1f ns in ring 3", kernel.ns.value, user.ns.value);
+		return (struct pair){ .missing = keepf("%s was not measured", replica) };
+	pair.kernel = price_of_source(&book, &(struct source){ .id = kernel });
+	pair.replica = price_of_source(&book, &(struct source){ .id = replica });
+	pair.missing = pair.replica.reason.text ?: pair.kernel.reason.text;
+	gap = estimate_less(pair.kernel.ns, pair.replica.ns);
+	allowed = slack_ns + TOLERANCE * fmax(pair.kernel.ns.value, pair.replica.ns.value);
 	if (fabs(gap.value) <= allowed)
-		return verdict(CHECK_PASSED, "%s", both);
-	if (gap.value > 0 && mitigation_find("verw")->ring3_omits(&result->machine))
+		pair.outcome = CHECK_PASSED;
+	else if (!pair.kernel.disturbed && !pair.replica.disturbed &&
+		 !(gap.low <= allowed && gap.high >= -allowed))
+		pair.outcome = CHECK_FAILED;
+	return pair;
+}
+
+static struct check check_verw(const struct result *result)
+{
+	struct pair pair = compare(result, "kernel.seq.verw", "seq.verw", VERW_SLACK_NS);
+	double ring0 = pair.kernel.ns.value, ring3 = pair.replica.ns.value;
+
+	if (pair.missing)
+		return verdict(CHECK_SKIPPED, "%s", pair.missing);
+	if (pair.outcome != CHECK_PASSED && ring0 > ring3 && verw_ring3_omits(&result->machine))
 		return verdict(CHECK_SKIPPED,
 			       "%.1f ns in ring 0; ring 3's %.1f ns is only a lower bound here",
-			       kernel.ns.value, user.ns.value);
-	if (user.disturbed || kernel.disturbed || (gap.low <= allowed && gap.high >= -allowed))
-		return verdict(CHECK_SKIPPED, "too noisy to tell: %s", both);
-	return verdict(CHECK_FAILED,
-		       "VERW takes %.1f ns in ring 0 but %.1f ns in ring 3; trust neither",
-		       kernel.ns.value, user.ns.value);
+			       ring0, ring3);
+	if (pair.outcome == CHECK_FAILED)
+		return verdict(CHECK_FAILED,
+			       "VERW takes %.1f ns in ring 0 but %.1f ns in ring 3; trust neither",
+			       ring0, ring3);
+	return verdict(pair.outcome, "%s%.1f ns in ring 0, %.1f ns in ring 3",
+		       pair.outcome == CHECK_SKIPPED ? "too noisy to tell: " : "", ring0, ring3);
+}
+
+/* The sequence that returns as this boot does. ITS's thunk is too cheap to tell from none. */
+static const char *return_sequence(const struct machine_facts *machine)
+{
+	if (uses_safe_ret(machine))
+		return "safe_ret";
+	if (tracks_call_depth(machine))
+		return "call_depth";
+	return return_thunk_is_retbleeds(machine) ? "return_thunk" : "call_direct";
+}
+
+/* The one that calls and returns as this boot does, or NULL if there is none. */
+static const char *call_sequence(const struct machine_facts *machine)
+{
+	bool thunked = uses_safe_ret(machine) || return_thunk_is_retbleeds(machine);
+
+	if (mitigation_is_on("retpoline", machine))
+		return thunked ? keepf("retpoline_%s", return_sequence(machine)) : "retpoline";
+	if (thunked || !*mitigation_mode(machine, V2))
+		return NULL;
+	return mitigation_is_on("retpoline_lfence", machine) ? "retpoline_lfence" : "call_indirect";
+}
+
+static const char *bpf_replica(const struct machine_facts *machine)
+{
+	const char *sequence = return_sequence(machine);
+
+	return keepf("bpf.replica.%s", same(sequence, "call_direct") ? "bare" : sequence);
+}
+
+static struct check check_thunk(const struct result *result, const char *kernel,
+				const char *replica, const char *sequence)
+{
+	const struct row *row;
+	struct pair pair;
+
+	if (result_is_emulated(result))
+		return verdict(CHECK_SKIPPED, "emulated times mean nothing");
+	if (!sequence)
+		return verdict(CHECK_SKIPPED, "no replica has this boot's thunks");
+	replica = replica ?: keepf("kernel.seq.%s", sequence);
+	row = result_find_row(result, replica, "default");
+	/* IBRS in any form changes what an indirect call costs in ring 0 alone. */
+	if (!(row && row_has_value(row)) && !same(sequence, "call_indirect"))
+		replica = keepf("seq.%s", sequence);
+	pair = compare(result, kernel, replica, THUNK_SLACK_NS);
+	if (pair.missing)
+		return verdict(CHECK_SKIPPED, "%s", pair.missing);
+	return verdict(
+		pair.outcome, "%s%s takes %.1f ns and %s %.1f ns%s",
+		pair.outcome == CHECK_SKIPPED ? "too noisy to tell: " : "", kernel,
+		pair.kernel.ns.value, replica, pair.replica.ns.value,
+		pair.outcome == CHECK_FAILED ?
+			"; if the kernel's thunk was patched, our prices are of the old one" :
+			"");
+}
+
+/* Each is listed only if the run asked for the kernel's side. */
+static size_t check_thunks(const struct result *result, struct check *checks)
+{
+	const struct machine_facts *machine = &result->machine;
+	const struct {
+		const char *name, *kernel, *replica, *sequence;
+	} thunks[] = {
+		{ "returns in BPF and in the replica agree", "bpf.return", bpf_replica(machine),
+		  return_sequence(machine) },
+		{ "returns in the module and in the replica agree", "kernel.return.patched", NULL,
+		  return_sequence(machine) },
+		{ "indirect calls in the module and in the replica agree", "kernel.call.patched",
+		  NULL, call_sequence(machine) },
+	};
+	size_t count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(thunks); i++) {
+		if (!result_find_row(result, thunks[i].kernel, "default"))
+			continue;
+		checks[count] = check_thunk(result, thunks[i].kernel, thunks[i].replica,
+					    thunks[i].sequence);
+		checks[count++].name = thunks[i].name;
+	}
+	return count;
+}
+
+bool checks_read(const struct machine_facts *machine, const char *id)
+{
+	if (machine->module)
+		return same(id, "kernel.return.patched") ||
+		       same(id, keepf("kernel.seq.%s", return_sequence(machine)));
+	return same(id, "bpf.return") || same(id, bpf_replica(machine));
 }
 
 static struct check check_total(const struct result *result, enum event event)
@@ -78,5 +187,5 @@ size_t checks_run(const struct result *result, struct check checks[MAX_CHECKS])
 			checks[i] = i < EVENT_COUNT ? check_total(result, i) : check_verw(result);
 		checks[i].name = names[i];
 	}
-	return ARRAY_SIZE(names);
+	return ARRAY_SIZE(names) + check_thunks(result, checks + ARRAY_SIZE(names));
 }

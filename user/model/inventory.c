@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "mitigation/mitigation.h"
+#include "mitigation/reboot.h"
 #include "mitigation/words.h"
 #include "model/inventory.h"
 
@@ -40,6 +41,22 @@ static int add_benchmarks(struct inventory_entry *entry, const struct mitigation
 	return err;
 }
 
+static int add_also_off(struct inventory_entry *entry, const struct machine_facts *machine)
+{
+	const struct mitigation *other;
+	struct machine_facts after;
+	int err = codec_copy(&machine_facts_shape, &after, machine);
+
+	err = err ?: reboot_with(entry->boot_option_off, machine, &after);
+	for (size_t i = 0; !err && (other = mitigation_at(i)); i++) {
+		if (!same(other->name, entry->name) && mitigation_is_on(other->name, machine) &&
+		    mitigation_state(other, &after) == MITIGATION_OFF)
+			err = list_add(entry->also_off, other->name);
+	}
+	codec_free(&machine_facts_shape, &after);
+	return err;
+}
+
 static int describe(struct inventory_entry *entry, const struct mitigation *mitigation,
 		    const struct machine_facts *machine)
 {
@@ -57,6 +74,8 @@ static int describe(struct inventory_entry *entry, const struct mitigation *miti
 	};
 	if (state != MITIGATION_OFF)
 		entry->boot_option_off = mitigation_off_options(mitigation, machine);
+	if (entry->active.on && entry->boot_option_off && add_also_off(entry, machine))
+		return -ENOMEM;
 	if (!entry->not_priced && mitigation->kind == COST_MODE && state == MITIGATION_ON)
 		entry->not_priced = mitigation_why_no_toggle(mitigation, machine);
 	return entry->not_priced ? 0 : add_benchmarks(entry, mitigation, machine);

@@ -100,7 +100,7 @@ static int consider_line(struct profile *profile, const struct charge *charge,
 	if (charge->event == EVENT_PROCESS_SWITCH && !(mitigation && mitigation->between_threads))
 		count.value = count.low = count.high = charge->space_count;
 
-	if (!isnan(line->each) && isnan(line->count))
+	if (line->per_branch && !isnan(line->each))
 		return leave_unpriced(profile, name, REASON_NO_COUNT,
 				      "has a cost for each branch, and no count of them");
 	if (isnan(line->value))

@@ -14,6 +14,11 @@ struct estimate estimate_less(struct estimate a, struct estimate b)
 				  value + hypot(a.high - a.value, b.value - b.low) };
 }
 
+struct estimate estimate_plus(struct estimate a, struct estimate b)
+{
+	return (struct estimate){ a.value + b.value, a.low + b.low, a.high + b.high };
+}
+
 struct estimate estimate_times(struct estimate a, double factor)
 {
 	return (struct estimate){ a.value * factor, a.low * factor, a.high * factor };
@@ -84,10 +89,32 @@ static struct price price_of_row(const struct price_book *book, const char *id)
 	return price;
 }
 
+static void widen_by_trees(const struct price_book *book, const char *id, struct price *price)
+{
+	static const char *const ends[] = { "light", "heavy" };
+	size_t row_count = 1;
+
+	price->in_trees = true;
+	price->least = fmin(price->ns.value, price->ns.low);
+	price->most = fmax(price->ns.value, price->ns.high);
+	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
+		struct price end = price_of_row(book, keepf("%s.%s", id, ends[i]));
+
+		if (!price_is_known(&end))
+			continue;
+		price->least = fmin(price->least, end.ns.value);
+		price->most = fmax(price->most, end.ns.value);
+		price->rows[row_count++] = end.rows[0];
+		price->disturbed |= end.disturbed;
+	}
+}
+
 struct price price_of_source(const struct price_book *book, const struct source *source)
 {
 	struct price price = price_of_row(book, source->id);
 
+	if (price_is_known(&price) && source->in_trees)
+		widen_by_trees(book, source->id, &price);
 	if (price_is_known(&price) && source->less) {
 		struct price less = price_of_row(book, source->less);
 
@@ -106,27 +133,29 @@ struct price price_of_source(const struct price_book *book, const struct source 
 }
 
 struct price price_of_primitive(const struct price_book *book, const struct mitigation *mitigation,
-				bool active, bool allow_marginal)
+				bool allow_marginal)
 {
 	struct price missing = price_none(REASON_UNAVAILABLE, "no benchmark times it");
-	bool explained = false;
+	bool active = mitigation_state(mitigation, &book->result->machine) == MITIGATION_ON;
+	bool explained = false, has_trees = false;
 
 	for (const struct source *source = mitigation->sources;
 	     source < mitigation->sources + MAX_SOURCES; source++) {
 		struct price price;
 		bool tried;
 
-		if (!source_applies(source, &book->result->machine) ||
-		    (source->only_active && !active) || (source->marginal && !allow_marginal))
+		if (!source_applies(source, book->machine) || (source->only_active && !active) ||
+		    (source->marginal && !allow_marginal))
 			continue;
 		price = price_of_source(book, source);
 		if (price_is_known(&price))
 			return price;
 		/* The last source asks least of the user, but one that was tried knows why. */
 		tried = result_find_row(book->result, source->id, book->arm);
-		if (tried || !explained || !needs_module(source->id))
+		if (!has_trees && (tried || !explained || !needs_module(source->id)))
 			missing = price;
 		explained |= tried;
+		has_trees |= source->in_trees;
 	}
 	return missing;
 }

@@ -11,15 +11,18 @@
 /* Where the rows are looked up, and the total whose clock they must share. */
 struct price_book {
 	const struct result *result;
+	const struct machine_facts *machine; /* the result's, or that of another boot */
 	const char *arm;
 	const struct row *total;
 };
 
 struct price {
 	struct estimate ns; /* NAN throughout if there is no figure */
+	bool in_trees; /* and not in a hot loop */
+	double least, most; /* in any of the trees */
 	enum basis basis;
 	enum method method;
-	const struct row *rows[2];
+	const struct row *rows[3];
 	bool disturbed;
 	bool rescaled; /* taken at another core clock, and carried over in cycles */
 	struct reason reason; /* why there is no figure */
@@ -31,7 +34,7 @@ struct price {
 struct price price_of_source(const struct price_book *book, const struct source *source);
 /* From the best of a mitigation's sources that has a figure. */
 struct price price_of_primitive(const struct price_book *book, const struct mitigation *mitigation,
-				bool active, bool allow_marginal);
+				bool allow_marginal);
 /* What an arm adds to the total's benchmark, from their paired rounds. */
 struct price price_of_toggle(const struct price_book *book, const char *arm);
 
@@ -39,6 +42,8 @@ bool price_is_known(const struct price *price);
 
 /* Of independent figures: the distances to the interval's ends add in quadrature. */
 struct estimate estimate_less(struct estimate a, struct estimate b);
+/* The ends add in full, as those of ranges must. */
+struct estimate estimate_plus(struct estimate a, struct estimate b);
 struct estimate estimate_times(struct estimate a, double factor);
 
 #endif

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The text format's table for each event. A saved file may lack any field. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "mitigation/mitigation.h"
+#include "output/cost.h"
 #include "output/figure.h"
+#include "output/notes.h"
 #include "output/table.h"
 #include "output/text.h"
 
@@ -15,7 +16,7 @@
 struct page {
 	struct table table;
 	const struct account *account;
-	LIST(const char *) notes;
+	struct notes notes;
 };
 
 static const char *words(const char *text)
@@ -33,32 +34,32 @@ static const char *ns(double value)
 	return isnan(value) ? "?" : keepf("%s ns", figure(value).text);
 }
 
-static const char *share_of(const struct account *account, double value)
+static const char *share_of(const struct account *account, struct estimate part)
 {
-	double share = value / account->total.value;
-
-	if (!isfinite(share) || account->emulated)
+	if (!isfinite(part.value / account->total.value) || account->emulated)
 		return "";
-	return keepf("%.*f%%", fabs(share) < 0.0995, 100 * share);
+	return share_text(part, account->total.value);
 }
 
+static struct estimate only(double value)
+{
+	return (struct estimate){ value, value, value };
+}
+
+/* A file of version 0.1 has only the cost of one branch. */
 static double cost_of(const struct line *line)
 {
-	return line->per_branch ? line->each : line->value;
+	return isnan(line->value) ? line->each : line->value;
 }
 
 /* "needs the module" or "cannot toggle" stays in the table, and the detail becomes a note. */
 static const char *brief_reason(struct page *page, const char *reason)
 {
-	size_t number = 0, head = strcspn(reason, ":,");
+	size_t head = strcspn(reason, ":,");
 
 	if (!reason[head] || strlen(reason) <= SHORT_REASON)
 		return reason;
-	while (number < page->notes.count && !same(page->notes.items[number], reason))
-		number++;
-	if (number == page->notes.count && list_add(page->notes, reason))
-		return reason;
-	return keepf("%.*s [%zu]", (int)head, reason, number + 1);
+	return keepf("%.*s %s", (int)head, reason, notes_mark(&page->notes, reason));
 }
 
 static const char *basis_of(const struct line *line)
@@ -71,18 +72,30 @@ static const char *basis_of(const struct line *line)
 		     line->rescaled ? ", via cycles" : "");
 }
 
+static void add_branches(struct page *page, const char *name, const struct line *line)
+{
+	struct estimate range = { line->value, line->low, line->high };
+
+	table_add(&page->table, "%s\t%s%s\t%s\t%s, %s each, %s count", name,
+		  line->lower_bound ? ">= " : "", ns(line->value), share_of(page->account, range),
+		  basis_of(line), ns(line->each), words(count_basis_names[line->count_basis]));
+}
+
 static void add_line(struct page *page, const struct line *line)
 {
 	const char *name = keepf("%s\t%s", words(line->mitigation), words(line->what));
 
 	if (isnan(cost_of(line)))
-		table_add(&page->table, "%s\t%s\t\t%s", name, line->count == 0 ? "-" : "?",
+		table_add(&page->table, "%s\t%s\t\t%s", name, line_never_runs(line) ? "-" : "?",
 			  brief_reason(page, words(line->reason.text)));
 	else if (line->resolved.known && !line->resolved.on)
 		table_add(&page->table, "%s\tbelow resolution\t\t%s", name, basis_of(line));
+	else if (line->per_branch && !isnan(line->value))
+		add_branches(page, name, line);
 	else
 		table_add(&page->table, "%s\t%s%s\t%s\t%s", name, line->lower_bound ? ">= " : "",
-			  ns(cost_of(line)), share_of(page->account, line->value), basis_of(line));
+			  ns(cost_of(line)), share_of(page->account, only(line->value)),
+			  basis_of(line));
 }
 
 static void add_rest(struct page *page)
@@ -91,11 +104,11 @@ static void add_rest(struct page *page)
 	double rest = page->account->rest.value;
 
 	list_for_each(line, page->account->lines) {
-		if (line->active && isnan(line->value) && line->count != 0)
+		if (line->active && isnan(line->value) && !line_never_runs(line))
 			holds = joined(holds, words(line->mitigation));
 	}
 	holds = holds ? keepf("%s and the work itself", holds) : "the work itself";
-	table_add(&page->table, "rest\t\t%s\t%s\t%s", ns(rest), share_of(page->account, rest),
+	table_add(&page->table, "rest\t\t%s\t%s\t%s", ns(rest), share_of(page->account, only(rest)),
 		  rest < 0 ? "the lines exceed the total" : holds);
 }
 
@@ -196,7 +209,7 @@ static void print_breakdown(const struct result *result, FILE *out)
 {
 	struct page page = { .table = { .columns = "llrrw", .indent = 2 } };
 
-	if (!result->breakdown.count)
+	if (!result->breakdown.count || (cost_is_known(result) && !verbose))
 		return;
 	list_for_each(account, result->breakdown) {
 		/* The default arm's table shows the toggles, and no other line differs. */
@@ -204,12 +217,7 @@ static void print_breakdown(const struct result *result, FILE *out)
 			print_account(&page, account, out);
 	}
 	print_omissions(result, out);
-	for (size_t i = 0; i < page.notes.count; i++) {
-		const char *label = keepf("  [%zu] ", i + 1);
-
-		print_wrapped(out, label, strlen(label), "%s", page.notes.items[i]);
-	}
-	free(page.notes.items);
+	notes_print(&page.notes, out);
 }
 
 static const struct section breakdown_section = { .order = 60, .print = print_breakdown };

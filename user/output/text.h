@@ -8,7 +8,8 @@
 #include "result/result.h"
 
 struct section {
-	int order; /* heading 10, rows 20, arms 30, curves 40, app 50, breakdown 60, profile 70 */
+	/* heading 10, cost 15, rows 20, arms 30, curves 40, app 50, breakdown 60, profile 70 */
+	int order;
 	void (*print)(const struct result *result, FILE *out); /* starts with an empty line */
 };
 

@@ -14,6 +14,18 @@ const char *const method_names[METHODS] = {
 	[METHOD_ALONE] = "alone",
 };
 
+const char *const count_basis_names[COUNT_BASES] = {
+	[COUNT_TABLE] = "table",
+	[COUNT_PMU] = "pmu",
+	[COUNT_CENSUS] = "census",
+	[COUNT_REFERENCE] = "reference",
+};
+
+bool line_never_runs(const struct line *line)
+{
+	return line->count == 0 && !(line->count_high > 0);
+}
+
 static bool count_is_whole(const void *record)
 {
 	const struct line *line = record;
@@ -43,7 +55,7 @@ static int complete_line(void *record)
 {
 	struct line *line = record;
 
-	line->per_branch = !isnan(line->each);
+	line->per_branch = !isnan(line->each) || !isnan(line->count_low);
 	reason_complete(&line->reason);
 	return 0;
 }
@@ -54,9 +66,16 @@ SHAPE_WITH(line, complete_line,
 	FIELD(line, active),
 	FIELD(line, count, WHOLE, .when = count_is_whole),
 	FIELD(line, count, OR_NULL, .when = count_is_not_whole),
+	FIELD(line, count_low),
+	FIELD(line, count_high),
+	WORD(line, count_basis, count_basis_names),
 	FIELD(line, value, OR_NULL),
 	FIELD(line, what),
 	FIELD(line, each, OR_NULL, .when = is_per_branch),
+	FIELD(line, each_low),
+	FIELD(line, each_high),
+	FIELD(line, each_least),
+	FIELD(line, each_most),
 	WORD(line, basis, basis_names, OR_NULL),
 	WORD(line, method, method_names),
 	FIELD(line, low, OR_NULL, .when = is_priced),
@@ -78,15 +97,33 @@ SHAPE(halves,
 	FIELD(halves, stamp),
 	FIELD(halves, dispatch));
 
+SHAPE(cost_part,
+	FIELD(cost_part, mitigation),
+	ESTIMATE_AS(cost_part, ns, "value", "low", "high", OR_NULL),
+	WORD(cost_part, count_basis, count_basis_names),
+	FIELD(cost_part, lower_bound, OPTIONAL),
+	FIELD(cost_part, disturbed, OPTIONAL),
+	REASON_FIELDS(cost_part, reason));
+
 SHAPE(account,
 	FIELD(account, event),
 	FIELD(account, arm),
 	FIELD(account, id),
 	ESTIMATE_AS(account, total, "total", "low", "high", OR_NULL),
 	ESTIMATE_AS(account, rest, "rest", "rest_low", "rest_high", OR_NULL),
+	ESTIMATE_AS(account, cost, "cost", "cost_low", "cost_high", OR_NULL),
+	FIELD(account, lower_bound),
+	LIST_OF(account, by_mitigation, cost_part),
 	FIELD(account, disturbed),
 	FIELD(account, emulated),
 	LIST_OF(account, lines, line),
 	LIST_FIELD(account, unknown),
 	POINTER(account, halves, halves));
+
+SHAPE(saving,
+	FIELD(saving, options),
+	FIELD(saving, event),
+	ESTIMATE_AS(saving, ns, "value", "low", "high", OR_NULL),
+	FIELD(saving, lower_bound),
+	LIST_FIELD(saving, unknown));
 /* clang-format on */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A result's "breakdown". Times are in ns. */
+/* A result's "breakdown" and "savings". Times are in ns. */
 #ifndef SPECTOLL_RESULT_BREAKDOWN_H
 #define SPECTOLL_RESULT_BREAKDOWN_H
 
@@ -24,6 +24,17 @@ enum method {
 
 extern const char *const method_names[METHODS];
 
+enum count_basis {
+	COUNT_NONE,
+	COUNT_TABLE, /* a step's, from the table of mitigations */
+	COUNT_PMU,
+	COUNT_CENSUS,
+	COUNT_REFERENCE, /* other kernels', so the line is an estimate */
+	COUNT_BASES,
+};
+
+extern const char *const count_basis_names[COUNT_BASES];
+
 /* The line of a process switch that stands for its system calls. */
 #define LINE_SYSCALLS "syscalls"
 
@@ -33,10 +44,15 @@ struct line {
 	bool active;
 	bool per_branch;
 	double count;
+	double count_low, count_high; /* of branches */
+	enum count_basis count_basis;
 	const char *what;
 	double value; /* of all `count` operations */
 	double each; /* of one branch */
-	double low, high; /* of the value or, without one, of each */
+	double each_low, each_high; /* its 95% interval */
+	double each_least, each_most; /* its range, over light and heavy code */
+	/* The value's interval or, for branches, its range. A line without one has each's here. */
+	double low, high;
 	double alone; /* beside a marginal value */
 	enum basis basis;
 	enum method method;
@@ -53,11 +69,24 @@ struct halves {
 	struct kept kept;
 };
 
+/* All that one active mitigation costs in an event, within the event's system calls too. */
+struct cost_part {
+	const char *mitigation;
+	struct estimate ns;
+	enum count_basis count_basis;
+	bool lower_bound, disturbed;
+	struct reason reason; /* why it has no value */
+	struct kept kept;
+};
+
 /* One event under one arm. */
 struct account {
 	const char *event, *arm;
 	const char *id; /* of the row that gave the total */
 	struct estimate total, rest;
+	struct estimate cost; /* the sum of the parts that have a value */
+	bool lower_bound; /* of the cost: a part has no value, or is a lower bound itself */
+	LIST(struct cost_part) by_mitigation;
 	bool disturbed, emulated;
 	LIST(struct line) lines;
 	LIST(const char *) unknown; /* mitigations that may or may not be in force */
@@ -65,6 +94,18 @@ struct account {
 	struct kept kept;
 };
 
-extern const struct shape line_shape, halves_shape, account_shape;
+/* What booting with some options would take off one event. */
+struct saving {
+	const char *options, *event;
+	struct estimate ns;
+	bool lower_bound;
+	LIST(const char *) unknown; /* mitigations that they also change, and nothing prices */
+	struct kept kept;
+};
+
+/* Whether the event runs it no time at all, so that its price does not matter. */
+bool line_never_runs(const struct line *line);
+
+extern const struct shape line_shape, halves_shape, account_shape, saving_shape;
 
 #endif

@@ -4,6 +4,7 @@
 #define SPECTOLL_RESULT_RESULT_H
 
 #include "result/bridge.h"
+#include "result/census.h"
 #include "result/check.h"
 #include "result/comparison.h"
 #include "result/machine.h"
@@ -35,6 +36,8 @@ struct result {
 	struct row *rows;
 	size_t row_count;
 	LIST(struct account) breakdown;
+	LIST(struct saving) savings;
+	struct counts_record *counts; /* from --counts */
 	LIST(struct check) checks; /* of a rebuilt result */
 	struct profile *profile;
 	json_t *more;

@@ -150,6 +150,8 @@ SHAPE_WITH(row, row_loaded,
 	   FIELD(row, quiet_batches, WHOLE),
 	   FIELD(row, ops_per_batch, WHOLE),
 	   FIELD(row, core_ghz),
+	   FIELD(row, kernel_returns),
+	   FIELD(row, kernel_indirect_branches),
 	   POINTER(row, app, app_record),
 	   POINTER(row, pgbench, pgbench_record),
 	   WORD(row, verdict, verdict_names));

@@ -76,6 +76,8 @@ struct row {
 	double *rounds, *rounds_cycles; /* each NULL or round_count long */
 	size_t round_count;
 	double syscalls_per_op;
+	double kernel_returns,
+		kernel_indirect_branches; /* of one operation, by a trusted counter */
 	struct versus versus_default;
 	enum verdict verdict; /* of an application's arm against the default arm */
 

@@ -26,6 +26,7 @@ SHAPE(inventory_entry,
       FIELD(inventory_entry, runs),
       FIELD(inventory_entry, arm, OR_NULL),
       FIELD(inventory_entry, boot_option_off, OR_NULL),
+      LIST_FIELD(inventory_entry, also_off),
       FIELD(inventory_entry, couplings, OR_NULL),
       LIST_FIELD(inventory_entry, priced_by),
       FIELD(inventory_entry, not_priced, OR_NULL));

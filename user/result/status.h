@@ -19,6 +19,7 @@ struct inventory_entry {
 		STATE_BYPASSED,
 	} state;
 	const char *runs, *arm, *boot_option_off, *couplings;
+	text_list also_off; /* the other active ones that its option removes */
 	text_list priced_by;
 	const char *not_priced;
 	struct kept kept;

@@ -77,7 +77,13 @@ static int add_line(struct event *event, const struct line *line, struct run_sam
 		return add_part(event, line->mitigation, PRICING_OFF, (struct run_sample){ 0 });
 	if (isnan(line->value))
 		return add_part(event, line->mitigation, PRICING_NONE, sample);
-	sample.error = sample_error((struct estimate){ line->value, line->low, line->high });
+	/* The range of a per-branch line is the same in every run, so it is no noise. */
+	if (isnan(line->each_low))
+		sample.error =
+			sample_error((struct estimate){ line->value, line->low, line->high });
+	else
+		sample.error = line->count * sample_error((struct estimate){
+						     line->each, line->each_low, line->each_high });
 	rest->error = hypot(rest->error, sample.error);
 	rest->disturbed |= sample.disturbed;
 	return add_part(event, line->mitigation,

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * How many branches the kernel takes in an event, from the best source at hand: the CPU's counters,
+ * a census, or the range over other kernels. Returns are those of functions. A retpoline's return,
+ * and those of the entry code's steps, are paid for in their own lines.
+ */
+#ifndef SPECTOLL_MODEL_COUNTS_H
+#define SPECTOLL_MODEL_COUNTS_H
+
+#include "mitigation/table.h"
+#include "result/result.h"
+
+struct count {
+	struct estimate branches; /* a middle and a range */
+	enum count_basis basis;
+};
+
+/* With `its`, only those that lie where ITS's thunks apply. */
+struct count counts_of_event(const struct result *result, enum event event, enum branch branch,
+			     bool its);
+/* Of a process switch, without the system calls that the benchmark makes to cause it. */
+struct count counts_under_schedule(const struct result *result, enum branch branch, bool its);
+
+/* Whether this mitigation's branches are only ITS's on this machine. */
+bool counts_are_its(const struct mitigation *mitigation, const struct machine_facts *machine);
+
+/* Sets result->counts. Fails if the census counts none of the events. */
+int counts_take(struct result *result, const struct census *census, const char *path);
+/* The mitigations in the events that only one of the two runs, as a kept text; or NULL. */
+const char *counts_other_mitigations(const struct machine_facts *a, const struct machine_facts *b);
+
+#endif
