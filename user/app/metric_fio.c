@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* IOPS from fio's JSON, terse or normal output, summed over the jobs that ran together. */
+#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

@@ -34,14 +34,8 @@ static int check_outline(const json_t *top)
 			    member(top, "format") ? "results" : "format");
 	if (format != RESULT_FORMAT)
 		return fail(EINVAL, "\"format\" must be the number %d", RESULT_FORMAT);
-	return 0;
-}
-
-static int take_untyped(json_t *top, struct result *result)
-{
 	if (!json_is_object(member(top, "machine")))
 		return fail(EINVAL, "\"machine\" must hold an object");
-	result->more = json_incref(top);
 	return 0;
 }
 
@@ -52,7 +46,6 @@ int result_parse(const char *name, const char *text, size_t bytes, struct result
 
 	codec_init(&result_shape, result);
 	err = err ?: check_outline(top);
-	err = err ?: take_untyped(top, result);
 	err = err ?: codec_read(&result_shape, top, result);
 	json_decref(top);
 	result->label = result->label ?: "";
@@ -74,19 +67,9 @@ int result_load(const char *path, struct result *result)
 	return err;
 }
 
-static struct result with_untyped(const struct result *result)
-{
-	struct result whole = *result;
-
-	whole.kept.source = result->more;
-	return whole;
-}
-
 int result_print_json(const struct result *result, FILE *out)
 {
-	struct result whole = with_untyped(result);
-
-	return codec_print(&result_shape, &whole, out);
+	return codec_print(&result_shape, result, out);
 }
 
 static bool measured_nothing(const struct result *result)
@@ -101,11 +84,9 @@ static bool measured_nothing(const struct result *result)
 
 int result_save(const struct result *result, const char *path)
 {
-	struct result whole = with_untyped(result);
-
 	if (measured_nothing(result) && file_would_be_lost(path)) {
 		warning("nothing was measured, so %s is left as it was", path);
 		return 0;
 	}
-	return codec_save(&result_shape, &whole, path);
+	return codec_save(&result_shape, result, path);
 }

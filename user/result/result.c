@@ -74,13 +74,11 @@ int result_init(struct result *result, const char *label, const struct machine_f
 	codec_init(&result_shape, result);
 	result->format = RESULT_FORMAT;
 	result->label = keep(label ?: "");
-	result->more = json_object();
 	return machine ? codec_copy(&machine_facts_shape, &result->machine, machine) : 0;
 }
 
 void result_free(struct result *result)
 {
-	json_decref(result->more);
 	free(result->index);
 	codec_free(&result_shape, result);
 }

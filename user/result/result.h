@@ -3,7 +3,6 @@
 #ifndef SPECTOLL_RESULT_RESULT_H
 #define SPECTOLL_RESULT_RESULT_H
 
-#include "result/bridge.h"
 #include "result/census.h"
 #include "result/check.h"
 #include "result/comparison.h"
@@ -40,7 +39,6 @@ struct result {
 	struct counts_record *counts; /* from --counts */
 	LIST(struct check) checks; /* of a rebuilt result */
 	struct profile *profile;
-	json_t *more;
 	const char *against; /* the id that `try` compared each function with */
 	LIST(struct row_comparison) comparisons;
 	struct run_record *run; /* NULL if no benchmark ran */
