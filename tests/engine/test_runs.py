@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from fakeroot import FakeRoot
 from harness import rows
 from witness import QUICK
 
@@ -62,3 +63,9 @@ def test_the_seccomp_arm_gives_no_figure_under_a_filter(spectoll):
     row = rows(result, "seccomp")["syscall.getppid"]
     assert row["status"] == "skipped"
     assert "sandbox" in row["reason"]
+
+
+def test_a_default_run_takes_the_extra_rows_that_this_boot_needs(spectoll, tmp_path):
+    root = FakeRoot(tmp_path).cpuinfo().vulnerabilities({"spectre_v2": "Mitigation: Retpolines"})
+    found = rows(spectoll.json("run", "--budget", 0.001, env=root.env, code=None))
+    assert [name for name in found if name.endswith(".heavy")] == ["thunk.retpoline.heavy"]

@@ -10,7 +10,8 @@
 #include "machine/machine.h"
 
 enum bench_flags {
-	/* Runs only under --all, or when a pattern names it. */
+	/* Runs only under --all, when a pattern names it, or when this boot's breakdown needs it.
+	 */
 	BENCH_EXTRA = 1 << 0,
 	/* Waits for memory, another core or a wake-up: compared in ns, not in core cycles. */
 	BENCH_WALL_CLOCK = 1 << 1,

@@ -103,7 +103,7 @@ static int can_load(const struct bench *bench, const struct machine *machine)
 	CALLS(name, summary, .data = &loaded, .param = calls, .available = can_load, \
 	      .setup = load_pair, .teardown = close_pair, __VA_ARGS__)
 #define REPLICA(thunk, summary, ...) \
-	CALLS("replica." #thunk, summary, .data = &(const struct pair){ \
+	CALLS("replica." #thunk, summary, .flags = BENCH_EXTRA, .data = &(const struct pair){ \
 		{ .calls = BPF_MANY_CALLS, .replica = bpf_replica_many_##thunk }, \
 		{ .calls = BPF_FEW_CALLS, .replica = bpf_replica_few_##thunk } }, __VA_ARGS__)
 #define THUNKED(thunk, title) \

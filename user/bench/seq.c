@@ -3,7 +3,7 @@
 #include "arch/x86/code.h"
 #include "arch/x86/thunk_loops.h"
 #include "arch/x86/tsc.h"
-#include "bench/bench.h"
+#include "bench/seq.h"
 #include "sequences.h"
 
 struct sequence {
@@ -20,13 +20,18 @@ static double time_loop(void (*loop)(unsigned long ops), uint64_t ops)
 	return tsc_read() - start;
 }
 
+void sequence_sample(void (*loop)(unsigned long ops), uint64_t ops, struct sample *sample)
+{
+	sample->ops = ops;
+	sample->tsc_ticks = time_loop(loop, ops);
+	sample->tsc_ticks -= time_loop(spectoll_seq_empty, ops);
+}
+
 static int sample_sequence(struct bench_context *context, uint64_t ops, struct sample *sample)
 {
 	const struct sequence *sequence = context->bench->data;
 
-	sample->ops = ops;
-	sample->tsc_ticks = time_loop(sequence->loop, ops);
-	sample->tsc_ticks -= time_loop(spectoll_seq_empty, ops);
+	sequence_sample(sequence->loop, ops, sample);
 	return 0;
 }
 

@@ -75,8 +75,10 @@ static int sample_trees(struct bench_context *context, uint64_t ops, struct samp
 
 #define TREES(name, summary_, ...) \
 	TREE(name, MIDDLE, __VA_ARGS__, .summary = summary_), \
-	TREE(name ".light", LIGHT, __VA_ARGS__, .summary = "The same in a few short functions"), \
-	TREE(name ".heavy", HEAVY, __VA_ARGS__, .summary = "The same in many long functions")
+	TREE(name ".light", LIGHT, __VA_ARGS__, .flags = BENCH_EXTRA, \
+	     .summary = "The same in a few short functions"), \
+	TREE(name ".heavy", HEAVY, __VA_ARGS__, .flags = BENCH_EXTRA, \
+	     .summary = "The same in many long functions")
 
 #define RETURNS(name, title, thunk, spread_) \
 	TREES(name, "What " title " adds to a return in a call tree", "return", 1, \

@@ -9,13 +9,12 @@
 #include <unistd.h>
 
 #include "arch/x86/caller.h"
-#include "arch/x86/tsc.h"
 #include "base/keep.h"
 #include "bench/image.h"
 #include "bench/region.h"
+#include "bench/seq.h"
 #include "bench/variant.h"
 #include "result/row.h"
-#include "sequences.h"
 
 #define IMAGE_FD_VARIABLE "SPECTOLL_TRY_FD"
 #define MAX_VARIANTS 256
@@ -86,17 +85,6 @@ static int load_variant(struct bench_context *context)
 	return image_load(&image) ?: catch_faults() ?: probe_variant();
 }
 
-static double time_loop(caller_loop *timed, uint64_t ops)
-{
-	uint64_t start;
-
-	timed(ops / 16 + 1);
-	start = tsc_read();
-	timed(ops);
-	return tsc_read() - start;
-}
-
-/* Exactly as seq.* is timed, so that the two can be compared. */
 static int sample_variant(struct bench_context *context, uint64_t ops, struct sample *sample)
 {
 	int number = sigsetjmp(escape, true);
@@ -105,9 +93,7 @@ static int sample_variant(struct bench_context *context, uint64_t ops, struct sa
 	if (number)
 		return explain(number);
 	alarm(HUNG_SECONDS);
-	sample->ops = ops;
-	sample->tsc_ticks = time_loop(loop, ops);
-	sample->tsc_ticks -= time_loop(spectoll_seq_empty, ops);
+	sequence_sample(loop, ops, sample);
 	alarm(0);
 	return 0;
 }

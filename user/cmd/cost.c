@@ -5,10 +5,6 @@
 #include "cmd/command.h"
 #include "cmd/measure.h"
 #include "cmd/runs.h"
-#include "engine/round.h"
-#include "model/breakdown.h"
-#include "model/checks.h"
-#include "model/savings.h"
 #include "output/cost.h"
 #include "output/terminal.h"
 #include "output/text.h"
@@ -27,8 +23,7 @@ static int measure(const struct machine *machine, struct result *result)
 	int err = use_counts(counts_path, result);
 
 	for (size_t i = 0; !err && (bench = bench_at(i)); i++) {
-		if (breakdown_reads(facts, bench->id) || savings_read(facts, bench->id) ||
-		    checks_read(facts, bench->id))
+		if (model_reads(facts, bench->id))
 			err = list_add(ids, bench->id);
 	}
 	request.patterns = ids.items;
@@ -60,13 +55,7 @@ static int run(int count, char **operands)
 
 static const struct option_spec options[] = {
 	COUNTS_OPTION(counts_path),
-	{ "budget", 0, "SECONDS", "Time for the whole run (8)", .real = &request.budget_seconds,
-	  .min = 0.001, .max = 86400 },
-	{ "cpu", 0, "N", "Measure on this CPU", .integer = &request.cpu, .max = MAX_CPU_NUMBER },
-	{ "rounds", 0, "N", "Take exactly this many rounds of each row", .integer = &request.rounds,
-	  .min = 1, .max = MAX_ROUNDS },
-	{ "batches", 0, "N", "Take exactly this many batches in each round",
-	  .integer = &request.batches, .min = 1, .max = MAX_BATCHES },
+	REQUEST_OPTIONS(request),
 	RUNS_OPTIONS(runs),
 	VERBOSE_OPTION("Also print each benchmark, and how each figure was made"),
 	{ 0 },

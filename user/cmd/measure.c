@@ -45,6 +45,12 @@ int use_counts(const char *path, struct result *result)
 	return err;
 }
 
+bool model_reads(const struct machine_facts *machine, const char *id)
+{
+	return breakdown_reads(machine, id) || savings_read(machine, id) ||
+	       checks_read(machine, id);
+}
+
 int measure_and_explain(const struct run_request *request, const struct machine *machine,
 			struct result *result)
 {

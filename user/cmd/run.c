@@ -2,7 +2,6 @@
 #include "cmd/command.h"
 #include "cmd/measure.h"
 #include "cmd/runs.h"
-#include "engine/round.h"
 #include "machine/knob.h"
 #include "output/terminal.h"
 
@@ -22,6 +21,7 @@ static int run(int count, char **operands)
 {
 	request.patterns = (const char *const *)operands;
 	request.pattern_count = count;
+	request.is_needed = model_reads;
 	if (allow_system_changes)
 		knobs_allow();
 	return arms_select(arm_names.items, arm_names.count, &request.arms) ?: runs_make(&runs);
@@ -29,17 +29,11 @@ static int run(int count, char **operands)
 
 static const struct option_spec options[] = {
 	{ "all", 0, NULL, "Run every benchmark, not only the default ones", .flag = &request.all },
-	{ "cpu", 0, "N", "Measure on this CPU", .integer = &request.cpu, .max = MAX_CPU_NUMBER },
+	REQUEST_OPTIONS(request),
 	{ "peer-cpu", 0, "N", "Run a workload's other side on this sibling or core",
 	  .integer = &request.peer_cpu, .max = MAX_CPU_NUMBER },
 	{ "size", 0, "BYTES", "Size of a pipe's messages (512)", .integer = &request.message_bytes,
 	  .min = 1, .max = MAX_MESSAGE_BYTES },
-	{ "budget", 0, "SECONDS", "Time for the whole run", .real = &request.budget_seconds,
-	  .min = 0.001, .max = 86400 },
-	{ "rounds", 0, "N", "Take exactly this many rounds of each row", .integer = &request.rounds,
-	  .min = 1, .max = MAX_ROUNDS },
-	{ "batches", 0, "N", "Take exactly this many batches in each round",
-	  .integer = &request.batches, .min = 1, .max = MAX_BATCHES },
 	{ "arm", 0, "ARM", "Also measure under this arm; may be repeated", .list = &arm_names },
 	{ "allow-system-changes", 0, NULL, "Let arms and benchmarks change the system, and undo it",
 	  .flag = &allow_system_changes },

@@ -4,7 +4,8 @@
 #define SPECTOLL_CMD_RUNS_H
 
 #include "cmd/deliver.h"
-#include "machine/machine.h"
+#include "engine/request.h"
+#include "engine/round.h"
 
 struct runs {
 	long count; /* 0 for one run, whose -o names a file */
@@ -15,6 +16,14 @@ struct runs {
 
 /* Rows for a command's option table. */
 /* clang-format off */
+#define REQUEST_OPTIONS(request) \
+	{ "cpu", 0, "N", "Measure on this CPU", .integer = &(request).cpu, .max = MAX_CPU_NUMBER }, \
+	{ "budget", 0, "SECONDS", "Time for the whole run", .real = &(request).budget_seconds, \
+	  .min = 0.001, .max = 86400 }, \
+	{ "rounds", 0, "N", "Take exactly this many rounds of each row", \
+	  .integer = &(request).rounds, .min = 1, .max = MAX_ROUNDS }, \
+	{ "batches", 0, "N", "Take exactly this many batches in each round", \
+	  .integer = &(request).batches, .min = 1, .max = MAX_BATCHES }
 #define RUNS_OPTIONS(runs) \
 	{ "runs", 0, "N", "Make N separate runs, and add them to the folder that -o names", \
 	  .integer = &(runs).count, .min = 1, .max = 10000 }, \

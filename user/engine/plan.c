@@ -171,11 +171,13 @@ static int add_job(const struct run_request *request, const struct machine *mach
 	return 0;
 }
 
-static bool is_wanted(const struct run_request *request, const struct bench *bench)
+static bool is_wanted(const struct run_request *request, const struct machine *machine,
+		      const struct bench *bench)
 {
 	if (request->pattern_count)
 		return patterns_match(request->patterns, request->pattern_count, bench);
-	return request->all || !(bench->flags & BENCH_EXTRA);
+	return request->all || !(bench->flags & BENCH_EXTRA) ||
+	       (request->is_needed && request->is_needed(&machine->facts, bench->id));
 }
 
 int plan_make(const struct run_request *request, const struct machine *machine, struct plan *plan)
@@ -195,7 +197,7 @@ int plan_make(const struct run_request *request, const struct machine *machine, 
 	if (plan->cpu < 0)
 		return plan->cpu;
 	for (size_t i = 0; (bench = bench_at(i)); i++) {
-		for (size_t j = 0; j < arms.count && is_wanted(request, bench); j++) {
+		for (size_t j = 0; j < arms.count && is_wanted(request, machine, bench); j++) {
 			err = add_job(request, machine, bench, arms.arms[j], plan);
 			if (err)
 				return err;

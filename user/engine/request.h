@@ -11,6 +11,8 @@ struct run_request {
 	const char *const *patterns; /* none means the default set */
 	size_t pattern_count;
 	bool all;
+	/* Adds to the default set. Optional. */
+	bool (*is_needed)(const struct machine_facts *machine, const char *id);
 	struct arm_list arms; /* empty means "default" alone */
 	long cpu, peer_cpu; /* -1 leaves the choice to the engine */
 	long message_bytes;

@@ -13,7 +13,7 @@
 #define MIN_SECONDS_PER_WEIGHT 0.08
 #define MAX_SHARE_SECONDS 2.0
 /* The curves' rounds take long to set up. */
-#define MIN_EXTRA_SHARE_SECONDS 0.4
+#define MIN_CURVE_SHARE_SECONDS 0.4
 
 #define EXACT_SPREAD 0.002
 #define UNSTEADY_SPREAD 0.03
@@ -37,8 +37,8 @@ static double default_share(const struct job *job, double all_weights)
 {
 	double share = weight_of(job) * fmax(PLANNED_SECONDS / all_weights, MIN_SECONDS_PER_WEIGHT);
 
-	if (share && job->context.bench->flags & BENCH_EXTRA)
-		share = fmax(share, MIN_EXTRA_SHARE_SECONDS);
+	if (share && job->context.bench->curve.name)
+		share = fmax(share, MIN_CURVE_SHARE_SECONDS);
 	return fmin(share, MAX_SHARE_SECONDS);
 }
 
