@@ -9,7 +9,7 @@ import sys
 import pytest
 from result_files import FIXTURE, result
 
-from harness import ROOT
+from harness import HEED_SIGNALS, ROOT
 from spectoll_lab import cli
 
 COMMANDS = {
@@ -41,6 +41,7 @@ def test_a_path_that_cannot_be_written_is_refused(spectoll, tmp_path, command):
     assert "needs a file's name" in spectoll.refuses(*command, "-o", "-")
 
 
+TELL_PID = [*HEED_SIGNALS, "sh", "-c", 'TOP=$$ exec "$@"', "sh"]
 NOTHING_MEASURED = {
     "no command": (["app", "--", "no-such-command"], 2),
     "interrupted": (["app", "--", "sh", "-c", "kill -INT $TOP; sleep 60"], -signal.SIGINT),
@@ -51,13 +52,21 @@ NOTHING_MEASURED = {
 @pytest.mark.parametrize(("words", "code"), NOTHING_MEASURED.values(), ids=NOTHING_MEASURED)
 def test_a_result_without_figures_replaces_no_file(spectoll, tmp_path, words, code):
     saved = tmp_path / "before.json"
-    options = {"code": code, "env": {"SPECTOLL_ROOT": tmp_path}}
-    options["prefix"] = ["sh", "-c", 'TOP=$$ exec "$@"', "sh"]
+    options = {"code": code, "env": {"SPECTOLL_ROOT": tmp_path}, "prefix": TELL_PID}
     spectoll(words[0], "-o", saved, *words[1:], **options)
     assert json.loads(saved.read_text())["results"]
     saved.write_text("good")
     assert "is left as it was" in spectoll(words[0], "-o", saved, *words[1:], **options).stderr
     assert saved.read_text() == "good"
+
+
+@pytest.mark.parametrize("finished", [1, 2])
+def test_an_interrupted_result_needs_two_rounds_to_replace_a_file(spectoll, tmp_path, finished):
+    saved = tmp_path / "before.json"
+    saved.write_text("good")
+    script = f"[ $SPECTOLL_ROUND -le {finished} ] || {{ kill -INT $TOP; sleep 60; }}"
+    spectoll("app", "-o", saved, "sh", "-c", script, code=-signal.SIGINT, prefix=TELL_PID)
+    assert (saved.read_text() == "good") == (finished == 1)
 
 
 def with_no_reader(*command):

@@ -80,7 +80,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else list(argv)
     args = _build_parser(words[0] if words else None).parse_args(words)
     if argv is None:
-        if sys.stderr and sys.stderr is sys.__stderr__:
+        if sys.stderr is sys.__stderr__ and sys.stderr:
             raw = io.BufferedWriter(_Messages(sys.stderr.fileno(), "w", closefd=False))
             sys.stderr = io.TextIOWrapper(
                 raw, sys.stderr.encoding, "backslashreplace", line_buffering=True

@@ -163,7 +163,7 @@ static int read_matches(const struct metric *metric, const char *text, regoff_t 
 
 	while (from <= last && from < end) {
 		regmatch_t match[2] = { { .rm_so = from, .rm_eo = end } };
-		double value;
+		double value = NAN;
 
 		if (regexec(&metric->pattern.regex, text, 2, match, REG_STARTEND))
 			break;

@@ -109,7 +109,7 @@ static void print_failure(const struct row *row, FILE *out)
 	while (*tail) {
 		int length = strcspn(tail, "\n");
 
-		print_wrapped(out, "    |", 6, "%s", printable(keepf("%.*s", length, tail)).text);
+		print_wrapped(out, "      |", 8, "%s", printable(keepf("%.*s", length, tail)).text);
 		tail += length + !!tail[length];
 	}
 }

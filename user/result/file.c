@@ -72,10 +72,12 @@ int result_print_json(const struct result *result, FILE *out)
 	return codec_print(&result_shape, result, out);
 }
 
+/* A first round takes milliseconds, so one that beat a hasty Ctrl-C does not count. */
 static bool measured_nothing(const struct result *result)
 {
 	for (size_t i = 0; i < result->row_count; i++) {
-		if (row_has_value(&result->rows[i]))
+		if (row_has_value(&result->rows[i]) &&
+		    (result->rows[i].round_count > 1 || !interrupted()))
 			return false;
 	}
 	return !result->kept.loaded && !result->profile &&
@@ -85,7 +87,8 @@ static bool measured_nothing(const struct result *result)
 int result_save(const struct result *result, const char *path)
 {
 	if (measured_nothing(result) && file_would_be_lost(path)) {
-		warning("nothing was measured, so %s is left as it was", path);
+		warning("%s was measured, so %s is left as it was",
+			interrupted() ? "too little" : "nothing", path);
 		return 0;
 	}
 	return codec_save(&result_shape, result, path);
