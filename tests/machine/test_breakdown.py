@@ -345,6 +345,11 @@ def test_the_kernels_thunks_are_held_against_the_replicas(model, measured, outco
     assert [found for name, found in checks.items() if "replica" in name] == [outcome]
 
 
+def test_a_thunk_that_is_not_known_is_held_against_nothing(model):
+    built = model(ZEN3 | {SRSO: "Mitigation: Something new"}, RING3, {"bpf.return": 30}, **AMD)
+    assert built.checks["returns in BPF and in the replica agree"] == "skipped"
+
+
 def check_sums(result):
     for entry in result["breakdown"]:
         lines = entry["lines"]

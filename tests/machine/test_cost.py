@@ -1,6 +1,7 @@
 """What boot options would save, and the answer on one screen."""
 
 import json
+import random
 
 import pytest
 from machine_samples import CASCADE_LAKE, CLEAR, EIBRS, ITS, MODES, SRSO, ZEN3, as_grep
@@ -198,3 +199,16 @@ def test_cost_prices_this_machine_without_the_module_and_saves_a_result(spectoll
             assert "needs_module" not in unpriced
     assert result["savings"][-1]["options"] == "mitigations=off"
     assert "spent on mitigations" in spectoll_asan("show", path).stdout
+
+
+def test_show_survives_damaged_totals(spectoll_asan, model, tmp_path):
+    text = json.dumps(model(SKYLAKE, PRICES).result)
+    rng = random.Random(12)
+    for _ in range(12):
+        result = json.loads(text)
+        parts = [part for entry in result["breakdown"] for part in entry["by_mitigation"]]
+        for record in (*result["breakdown"], *result["savings"], *parts):
+            junk = rng.choice([None, 0, -1e99, "", "a,\t\x1b[2J" * 99, [], ["\x1b[2J"]])
+            record[rng.choice(list(record))] = junk
+        (tmp_path / "damaged.json").write_text(json.dumps(result))
+        assert "\x1b" not in spectoll_asan("show", "-v", tmp_path / "damaged.json").stdout

@@ -93,11 +93,14 @@ static const char *bpf_replica(const struct machine_facts *machine)
 static struct check check_thunk(const struct result *result, const char *kernel,
 				const char *replica, const char *sequence)
 {
+	const struct machine_facts *machine = &result->machine;
 	const struct row *row;
 	struct pair pair;
 
 	if (result_is_emulated(result))
 		return verdict(CHECK_SKIPPED, "emulated times mean nothing");
+	if (!facts_value(machine, "safe_ret") || !facts_value(machine, "return_thunk"))
+		return verdict(CHECK_SKIPPED, "it is not known which return thunk this boot has");
 	if (!sequence)
 		return verdict(CHECK_SKIPPED, "no replica has this boot's thunks");
 	replica = replica ?: keepf("kernel.seq.%s", sequence);
