@@ -31,7 +31,7 @@ SOURCES = [
     *(f"user/model/{name}.c" for name in ("changes", "inventory", "compare/*")),
     *(
         f"user/output/{name}.c"
-        for name in ("comparison", "figure", "heading", "status", "table", "terminal", "text")
+        for name in ("differences", "figure", "heading", "status", "table", "terminal", "text")
     ),
 ]
 
