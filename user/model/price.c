@@ -19,6 +19,12 @@ struct estimate estimate_plus(struct estimate a, struct estimate b)
 	return (struct estimate){ a.value + b.value, a.low + b.low, a.high + b.high };
 }
 
+struct estimate estimate_between(double value, double one_end, double other_end)
+{
+	return (struct estimate){ value, fmin(value, fmin(one_end, other_end)),
+				  fmax(value, fmax(one_end, other_end)) };
+}
+
 struct estimate estimate_times(struct estimate a, double factor)
 {
 	return (struct estimate){ a.value * factor, a.low * factor, a.high * factor };

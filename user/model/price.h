@@ -44,6 +44,8 @@ bool price_is_known(const struct price *price);
 struct estimate estimate_less(struct estimate a, struct estimate b);
 /* The ends add in full, as those of ranges must. */
 struct estimate estimate_plus(struct estimate a, struct estimate b);
+/* The ends may come in either order, and are widened to hold the value. */
+struct estimate estimate_between(double value, double one_end, double other_end);
 struct estimate estimate_times(struct estimate a, double factor);
 
 #endif

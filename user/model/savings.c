@@ -30,11 +30,8 @@ static bool is_unknown(const struct account *account, const char *name)
 /* A mitigation that stays has one count and one kind of price, so like ends of its ranges pair. */
 static struct estimate difference(const struct cost_part *now, const struct cost_part *then)
 {
-	double low = now->ns.low - then->ns.low, high = now->ns.high - then->ns.high;
-	double value = now->ns.value - then->ns.value;
-
-	return (struct estimate){ value, fmin(value, fmin(low, high)),
-				  fmax(value, fmax(low, high)) };
+	return estimate_between(now->ns.value - then->ns.value, now->ns.low - then->ns.low,
+				now->ns.high - then->ns.high);
 }
 
 static int subtract(const struct account *now, const struct account *then, struct saving *saving)
