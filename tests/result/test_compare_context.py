@@ -228,6 +228,15 @@ def test_loading_the_module_moves_nothing(compare):
     assert moved(compare(before, after)) == {}
 
 
+def test_counts_from_another_source_move_nothing(compare):
+    def counted(value, source):
+        return broken_down(1000, line("safe_ret", value) | {"count_basis": source})
+
+    assert moved(compare(counted(100, "reference"), counted(200, "census"))) == {}
+    changed = moved(compare(counted(100, "census"), counted(200, "census")))
+    assert changed == {"safe_ret": 100, "rest": -100}
+
+
 def test_a_slower_clock_moves_nothing(compare):
     after = broken_down(2000, line("verw", 400), ghz=1.25)
     assert moved(compare(broken_down(1000, line("verw", 200)), after)) == {}

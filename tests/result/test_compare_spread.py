@@ -156,9 +156,17 @@ def test_unchanged_pairs_pass_with_noise_from_five_runs(compare, noise):
 def test_a_smaller_risk_is_a_larger_table(compare):
     sides = runs(*LOOSE), runs(*LOOSE)
     many = [result(*(row(v, f"b.n{n}") for n in range(10))) for v in LOOSE]
-    high = compare(many, many)["comparisons"][0]["high"]
-    assert compare.row(*sides, "--risk", 0.5)["high"] == pytest.approx(high)
+    detectable = compare(many, many)["comparisons"][0]["detectable"]
+    assert compare.row(*sides, "--risk", 0.5)["detectable"] == pytest.approx(detectable)
     assert "99.5% interval" in compare.text(*sides, "--risk", 0.5)
+
+
+def test_a_large_table_does_not_keep_a_row_from_being_the_same(compare):
+    many = [result(*(row(v, f"b.n{n}") for n in range(50))) for v in (1000, 1003, 997)]
+    alone = compare.row(many, many, "--only", "b.n0", code=0)
+    among = compare(many, many, code=0)["comparisons"][0]
+    assert (among["verdict"], among["high"]) == ("same", alone["high"])
+    assert among["detectable"] > alone["detectable"]
 
 
 def resting(value, floor):
@@ -178,6 +186,10 @@ def test_a_row_decides_nothing_when_its_floor_moves(compare):
     assert compare.row(resting(1000, 50), resting(1200, 50), *only, code=1)
     found = compare.row(resting(1000, 50), resting(1200, 60), *only, code=4)
     assert (found["reason_code"], found["change"]) == ("floor_moved", pytest.approx(0.2))
+
+
+def test_a_floor_near_zero_does_not_hold_back_a_large_row(compare):
+    assert compare.row(resting(1000, 0.2), resting(1200, 0.4), "--only", "a.cost", code=1)
 
 
 def test_two_real_unchanged_runs_raise_no_alarm(spectoll):

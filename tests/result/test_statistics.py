@@ -170,8 +170,9 @@ def test_enough_boots_show_a_spread_beyond_the_allowance(lib, counts, noise):
     assert idle[SLOWER] + idle[FASTER] <= FIVE_PERCENT
 
 
-def test_a_real_slowdown_is_hardly_ever_called_the_same(lib):
-    assert simulate(lib, (5, 5), 0.005, 0.011)[SAME] <= 0.025
+@pytest.mark.parametrize(("counts", "table"), [((5, 5), 1), ((3, 3), 50)], ids=str)
+def test_a_real_slowdown_is_hardly_ever_called_the_same(lib, counts, table):
+    assert simulate(lib, counts, 0.005, 0.011, table=table)[SAME] <= 0.025
 
 
 def test_many_runs_in_few_boots_do_not_narrow_the_interval(lib):

@@ -6,6 +6,7 @@
 
 /* An assumption is worth no more than five values a side. */
 #define LENT_FREEDOM 8.0
+#define ROUNDING 1e-9
 
 static double squares(const struct stats_group *group)
 {
@@ -86,23 +87,24 @@ struct stats_contrast stats_contrast(const struct stats_group *before,
 	double assumed =
 		before->assumed_variance / before->count + after->assumed_variance / after->count;
 	double leaning;
+	bool enough;
 
-	if (seen.freedom > ENOUGH_FREEDOM - 1e-9) {
-		/* Members that agree to the last digit have shown no spread at all. */
-		contrast.margin = margin(seen, seen.variance ? 0 : known, risk);
-	} else if (fallback->noise.freedom >= 2) {
+	if (seen.freedom < ENOUGH_FREEDOM - ROUNDING && fallback->noise.freedom >= 2) {
 		seen = borrow(fallback->noise, seen, share);
 		contrast.source = STATS_NOISE;
-		contrast.margin =
-			margin(seen, seen.variance ? 0 : known, risk) + fallback->noise_allowance;
-	} else {
-		contrast.margin = seen.freedom ? margin(seen, known + assumed, risk) : INFINITY;
 	}
+	enough = seen.freedom > ENOUGH_FREEDOM - ROUNDING;
+	/* Members that agree to the last digit have shown no spread at all. */
+	if (enough || contrast.source == STATS_NOISE)
+		contrast.margin = margin(seen, seen.variance ? 0 : known, risk);
+	else
+		contrast.margin = seen.freedom ? margin(seen, known + assumed, risk) : INFINITY;
+	contrast.margin += fallback->allowances[contrast.source];
 	contrast.spread = (struct stats_spread){ seen.variance / share, seen.freedom };
-	if (seen.freedom > ENOUGH_FREEDOM - 1e-9)
+	if (enough)
 		return contrast;
 	leaning = margin(lean_on(seen, known + assumed), known + assumed, risk) +
-		  fallback->assumed_allowance;
+		  fallback->allowances[STATS_ASSUMED];
 	if (leaning <= contrast.margin) {
 		contrast.margin = leaning;
 		contrast.source = STATS_ASSUMED;

@@ -22,17 +22,18 @@ struct stats_spread {
 	double variance, freedom;
 };
 
-/* What stands in for the groups' own spread where they are too small to show it. */
-struct stats_fallback {
-	struct stats_spread noise; /* between other members; under two degrees of freedom, unused */
-	double noise_allowance, assumed_allowance; /* added to a margin that rests on each */
-	bool alike; /* both groups have one spread, so the larger shows it for the smaller */
-};
-
 enum stats_source {
 	STATS_OWN,
 	STATS_NOISE,
 	STATS_ASSUMED,
+	STATS_SOURCES,
+};
+
+/* What stands in for the groups' own spread where they are too small to show it. */
+struct stats_fallback {
+	struct stats_spread noise; /* between other members; under two degrees of freedom, unused */
+	double allowances[STATS_SOURCES]; /* added to a margin that rests on each */
+	bool alike; /* both groups have one spread, so the larger shows it for the smaller */
 };
 
 struct stats_contrast {

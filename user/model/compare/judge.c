@@ -26,7 +26,8 @@ struct trial {
 	struct stats_group groups[SIDES];
 	bool logarithms, one_boot;
 	double scale; /* of BEFORE */
-	double risk; /* this row's share */
+	bool noise_has_boots;
+	double shared_risk; /* this row's share of the table's */
 };
 
 static int counted_first_by_boot(const void *left, const void *right)
@@ -173,7 +174,7 @@ static double level_margin(const struct trial *trial, struct stats_spread seen)
 		if (trial->views[side].samples->spread >= SEVERAL_LEVELS)
 			variance += group->assumed_variance / (seen.freedom + 1) / group->count;
 	}
-	return stats_margin((struct stats_spread){ variance, INFINITY }, trial->risk);
+	return stats_margin((struct stats_spread){ variance, INFINITY }, trial->shared_risk);
 }
 
 /* The fewest runs or boots a side that would fit the interval inside the threshold, or halve it. */
@@ -188,12 +189,13 @@ static struct advice advise(const struct trial *trial, const struct judgement *j
 	advice.count = MAX(MIN_ADVISED, advice.by_boot == judgement->by_boot ? had + 1 : 0);
 	/* t is never narrower than the normal distribution, which gives a place to start. */
 	advice.count = (size_t)fmax(
-		advice.count, fmin(MAX_ADVISED, pow(stats_margin(normal, trial->risk) / goal, 2)));
+		advice.count,
+		fmin(MAX_ADVISED, pow(stats_margin(normal, trial->criteria->risk) / goal, 2)));
 	for (;; advice.count += 1 + advice.count / 10) {
 		struct stats_spread spread = { 2 * pow(judgement->spread, 2) / advice.count,
 					       2.0 * advice.count - 2 };
 
-		advice.margin = stats_margin(spread, trial->risk);
+		advice.margin = stats_margin(spread, trial->criteria->risk);
 		if (advice.margin <= goal || advice.count >= MAX_ADVISED)
 			return advice;
 	}
@@ -272,47 +274,69 @@ static void decide(struct judgement *judgement, const struct trial *trial, struc
 	judgement->cleared = loss_of(shift->difference, criteria->higher_is_better).high < limit;
 }
 
-static void weigh(struct judgement *judgement, const struct trial *trial, bool noise_has_boots)
+/* The difference's interval at some risk. It notes in the judgement what that rests on. */
+static struct stats_contrast weigh_at(struct judgement *judgement, const struct trial *trial,
+				      double risk)
 {
 	static const enum spread_source sources[] = {
 		[STATS_OWN] = SPREAD_SIDES,
 		[STATS_NOISE] = SPREAD_NOISE,
 		[STATS_ASSUMED] = SPREAD_DEFAULT,
 	};
-	double unit = trial->logarithms ? 1 : trial->scale,
-	       fraction = trial->criteria->boot_allowance;
-	double allowance = trial->one_boot   ? 0 :
-			   trial->logarithms ? log1p(fraction) :
-					       fraction * unit;
+	double fraction = trial->one_boot ? 0 : trial->criteria->boot_allowance;
+	double allowance = trial->logarithms ? log1p(fraction) : fraction * trial->scale;
 	/* Runs, however many, show nothing of the spread between boots. Several boots may. */
-	struct stats_fallback fallback = {
-		.noise = noise_spread(trial, noise_has_boots),
-		.noise_allowance = judgement->by_boot && !noise_has_boots ? allowance : 0,
-		.assumed_allowance = judgement->by_boot ? allowance : 0,
-		.alike = trial->criteria->same_spread,
+	bool shows_boots[] = {
+		[STATS_OWN] = judgement->by_boot,
+		[STATS_NOISE] = trial->noise_has_boots,
+		[STATS_ASSUMED] = false,
 	};
-	struct stats_contrast contrast = stats_contrast(
-		&trial->groups[BEFORE], &trial->groups[AFTER], trial->risk, &fallback);
-	double margin = contrast.margin + (judgement->by_boot ? 0 : allowance);
-	double reach = contrast.source == STATS_ASSUMED ?
-			       margin :
-			       fmax(margin, level_margin(trial, contrast.spread));
-	struct estimate found = { contrast.difference, contrast.difference - margin,
-				  contrast.difference + margin };
+	struct stats_fallback fallback = { .noise = noise_spread(trial, trial->noise_has_boots),
+					   .alike = trial->criteria->same_spread };
+	struct stats_contrast contrast;
 
+	for (size_t source = 0; source < ARRAY_SIZE(shows_boots); source++)
+		fallback.allowances[source] = shows_boots[source] ? 0 : allowance;
+	contrast = stats_contrast(&trial->groups[BEFORE], &trial->groups[AFTER], risk, &fallback);
 	judgement->spread_source = sources[contrast.source];
-	judgement->spread = sqrt(contrast.spread.variance) / unit;
-	judgement->boot_allowance =
-		!trial->one_boot && (!judgement->by_boot || contrast.source == STATS_ASSUMED ||
-				     (contrast.source == STATS_NOISE && !noise_has_boots));
-	decide(judgement, trial, found, reach);
-	if (verdict_is_change(judgement->shift.verdict) && fabs(found.value) <= reach) {
-		found.low = fmin(found.low, 0);
-		found.high = fmax(found.high, 0);
+	judgement->spread = sqrt(contrast.spread.variance) / (trial->logarithms ? 1 : trial->scale);
+	judgement->boot_allowance = !trial->one_boot && !shows_boots[contrast.source];
+	return contrast;
+}
+
+static struct estimate interval_of(const struct stats_contrast *contrast)
+{
+	return (struct estimate){ contrast->difference, contrast->difference - contrast->margin,
+				  contrast->difference + contrast->margin };
+}
+
+/*
+ * Among many rows some will seem to change by chance, so a row that does gets the wider interval
+ * of its share of the risk. "Same" needs no such care: each further row only makes it harder for
+ * the whole table to be cleared.
+ */
+static void weigh(struct judgement *judgement, const struct trial *trial)
+{
+	struct judgement strict = *judgement;
+	struct stats_contrast shared = weigh_at(&strict, trial, trial->shared_risk);
+	struct stats_contrast own = weigh_at(judgement, trial, trial->criteria->risk);
+	double reach = shared.source == STATS_ASSUMED ?
+			       shared.margin :
+			       fmax(shared.margin, level_margin(trial, shared.spread));
+	struct estimate found = interval_of(&shared);
+
+	decide(judgement, trial, interval_of(&own), reach);
+	if (verdict_is_change(judgement->shift.verdict)) {
+		if (fabs(found.value) <= reach) {
+			found.low = fmin(found.low, 0);
+			found.high = fmax(found.high, 0);
+		}
+		*judgement = strict;
 		decide(judgement, trial, found, reach);
 	}
 	if (judgement->shift.verdict == VERDICT_INCONCLUSIVE && !isnan(judgement->detectable))
-		judgement->advice = advise(trial, judgement, margin / unit);
+		judgement->advice = advise(trial, judgement,
+					   own.margin / (trial->logarithms ? 1 : trial->scale));
 }
 
 struct judgement series_judge(struct series *series, const struct criteria *criteria)
@@ -327,9 +351,9 @@ struct judgement series_judge(struct series *series, const struct criteria *crit
 	};
 	struct trial trial = { .criteria = criteria,
 			       .logarithms = !criteria->is_part,
-			       .risk = criteria->risk / (criteria->table_size ?: 1) };
+			       .shared_risk = criteria->risk / (criteria->table_size ?: 1) };
 	struct view *views = trial.views;
-	bool both_sides = true, noise_has_boots;
+	bool both_sides = true;
 
 	for (enum side side = BEFORE; side < SIDES; side++) {
 		views[side] = view_of(series, side);
@@ -342,8 +366,8 @@ struct judgement series_judge(struct series *series, const struct criteria *crit
 	trial.one_boot = both_sides && !judgement.by_boot &&
 			 views[BEFORE].samples->origin.boot != UNKNOWN_BOOT &&
 			 views[BEFORE].samples->origin.boot == views[AFTER].samples->origin.boot;
-	noise_has_boots = !trial.one_boot && boot_count(views[NOISE]) >= MIN_ADVISED;
-	judgement.by_boot |= noise_has_boots;
+	trial.noise_has_boots = !trial.one_boot && boot_count(views[NOISE]) >= MIN_ADVISED;
+	judgement.by_boot |= trial.noise_has_boots;
 	for (enum side side = BEFORE; side < SIDES; side++) {
 		double *value = side == BEFORE ? &judgement.shift.before : &judgement.shift.after;
 
@@ -353,6 +377,6 @@ struct judgement series_judge(struct series *series, const struct criteria *crit
 	}
 	trial.scale = trial.logarithms ? judgement.shift.before : mean_scale(views[BEFORE]);
 	if (both_sides)
-		weigh(&judgement, &trial, noise_has_boots);
+		weigh(&judgement, &trial);
 	return judgement;
 }

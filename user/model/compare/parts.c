@@ -13,8 +13,10 @@ enum pricing {
 	PRICING_OFF = 1 << 0,
 	PRICING_NONE = 1 << 1, /* it is on, and has no value */
 	PRICING_UNKNOWN = 1 << 2, /* whether it is on */
-	PRICING_MEASURED = 1 << 3, /* and a bit above this for each basis and method */
+	PRICING_MEASURED = 1 << 3, /* and a bit above this for each basis, method and count */
 };
+
+_Static_assert(3 + (METHODS + COUNT_BASES - COUNT_PMU) * BASES < 32, "each pricing has a bit");
 
 struct part {
 	const char *name;
@@ -70,6 +72,9 @@ static int add_part(struct event *event, const char *name, unsigned int pricing,
 static int add_line(struct event *event, const struct line *line, struct run_sample *rest)
 {
 	struct run_sample sample = { .value = line->value, .disturbed = line->disturbed.on };
+	unsigned int means = line->count_basis > COUNT_TABLE ?
+				     METHODS + line->count_basis - COUNT_PMU :
+				     line->method;
 
 	if (!line->mitigation || !*line->mitigation)
 		return 0;
@@ -86,8 +91,8 @@ static int add_line(struct event *event, const struct line *line, struct run_sam
 						     line->each, line->each_low, line->each_high });
 	rest->error = hypot(rest->error, sample.error);
 	rest->disturbed |= sample.disturbed;
-	return add_part(event, line->mitigation,
-			PRICING_MEASURED << (line->basis * METHODS + line->method), sample);
+	return add_part(event, line->mitigation, PRICING_MEASURED << (means * BASES + line->basis),
+			sample);
 }
 
 static struct run_sample sample_of(const struct row *row, double value)

@@ -5,6 +5,9 @@
 #include "model/compare/rows.h"
 #include "model/compare/track.h"
 
+/* A floor near zero can double and still move by less than this share of the row above it. */
+#define NEGLIGIBLE_FLOOR 0.001
+
 /* A row that both sides skipped is no part of the comparison. One that failed is. */
 static bool is_listed(const struct inquiry *inquiry, const struct track *track)
 {
@@ -14,15 +17,15 @@ static bool is_listed(const struct inquiry *inquiry, const struct track *track)
 }
 
 /* A floor declares a wide spread because it does move, so that spread is no excuse here. */
-static bool has_moved(struct track *floor, struct criteria criteria)
+static bool has_moved(struct track *floor, const struct track *resting, struct criteria criteria)
 {
-	struct series *series = track_sift(floor);
 	struct series plain = { 0 };
-	bool moved;
+	struct shift shift;
 	int err = 0;
 
+	track_sift(floor);
 	for (enum side side = BEFORE; side < SIDES; side++) {
-		list_for_each(sample, series->samples[side]) {
+		list_for_each(sample, floor->main->samples[side]) {
 			struct run_sample copy = *sample;
 
 			copy.spread = RUN_SPREAD;
@@ -31,9 +34,13 @@ static bool has_moved(struct track *floor, struct criteria criteria)
 	}
 	criteria.table_size = 1;
 	criteria.risk = DEFAULT_RISK;
-	moved = err || verdict_is_change(series_judge(&plain, &criteria).shift.verdict);
+	shift = series_judge(&plain, &criteria).shift;
 	series_free(&plain);
-	return moved;
+	if (err || !verdict_is_change(shift.verdict))
+		return err;
+	shift = series_judge(&floor->time, &criteria).shift;
+	return fabs(shift.difference.value) >=
+	       NEGLIGIBLE_FLOOR * resting->time.samples[BEFORE].items->scale;
 }
 
 /* Why the change, though it can be shown, decides nothing; or no reason. */
@@ -53,7 +60,7 @@ static struct reason find_obstacle(const struct inquiry *inquiry, const struct r
 	}
 	if (track->floor)
 		return (struct reason){ REASON_FLOOR, "it times only the method's own floor" };
-	if (control && control->floor && has_moved(control, inquiry->options.criteria))
+	if (control && control->floor && has_moved(control, track, inquiry->options.criteria))
 		return reason_of(REASON_FLOOR_MOVED, "its floor, %s, moved", control->id);
 	if (trait_differs(&track->traits[TRAIT_ROUND_TRIP]))
 		return (struct reason){ REASON_CORES_MOVED,

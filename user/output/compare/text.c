@@ -160,7 +160,8 @@ static void print_notes(const struct comparison *comparison, FILE *out)
 		print_wrapped(out, "-", 2, "%s", spreads);
 	if (verbose && comparison->table_size > 1)
 		print_wrapped(out, "-", 2,
-			      "The %zu intervals hold jointly; --only makes them narrower.",
+			      "%zu rows share the risk of a false alarm; with --only, smaller "
+			      "changes would show.",
 			      comparison->table_size);
 	list_for_each(note, comparison->notes)
 		print_wrapped(out, "-", 2, "%s", printable(*note).text);
