@@ -139,7 +139,8 @@ GOOD = census(**COUNTED)
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("", "empty"),
+        ("", "empty; make a census"),
+        ("Linux 6.12: booting", "not JSON; make a census"),
         (json.dumps(GOOD)[:-30], "census.json"),
         ("[" * 100 + "]" * 100, "64"),
         (document(ZEN3), "not a census"),

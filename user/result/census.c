@@ -71,6 +71,9 @@ int census_load(const char *path, struct census *census)
 	if (err)
 		return err;
 	err = result_decode(text, bytes, &top);
+	if (err == -ENODATA)
+		err = fail(ENODATA, "%s; make a census with 'spectoll-lab census -o FILE'",
+			   bytes ? "not JSON" : "the file is empty");
 	err = err ?: check_outline(top);
 	err = err ?: codec_read(&census_shape, top, census);
 	json_decref(top);

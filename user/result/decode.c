@@ -59,10 +59,11 @@ static int decode_utf8(const char *text, size_t bytes, json_t **top)
 	json_error_t error;
 
 	if (first == bytes)
-		return fail(EINVAL, "the file is empty; make a result with 'spectoll run -o FILE'");
+		return fail(ENODATA,
+			    "the file is empty; make a result with 'spectoll run -o FILE'");
 	if (text[first] != '{' && text[first] != '[')
-		return fail(EINVAL, "not JSON, so not a spectoll result; "
-				    "make one with 'spectoll run -o FILE'");
+		return fail(ENODATA, "not JSON, so not a spectoll result; "
+				     "make one with 'spectoll run -o FILE'");
 	if (check_limits(text, bytes))
 		return -E2BIG;
 	errno = 0;

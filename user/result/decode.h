@@ -9,7 +9,7 @@
 #define RESULT_MAX_DEPTH 64
 #define RESULT_MAX_VALUES 4000000
 
-/* The failure gives the cause alone; the caller names the file. */
+/* The failure gives the cause alone; the caller names the file. -ENODATA is no JSON at all. */
 int result_decode(const char *data, size_t bytes, json_t **top);
 
 #endif
