@@ -10,6 +10,8 @@ from pathlib import Path
 options = [word.removeprefix("--kopt=") for word in sys.argv if word.startswith("--kopt=")]
 if sum(word.startswith("--mods=") for word in sys.argv) != 1:
     sys.exit("the last --mods would silently win")
+if "--disable-microvm" not in sys.argv or "-machine" not in sys.argv:
+    sys.exit("the machine type would depend on what is installed")
 out = Path("out")
 with open(os.environ["FAKE_BOOTS"], "a") as boots:
     print(*options[1:-1], file=boots)

@@ -29,22 +29,19 @@ TOOLS = {
         *=partmap) echo gpt ;;
         *) echo 1234 ;;
         esac""",
-    "grubby": """entry=$SPECTOLL_LAB_ROOT/boot/entry
-        case $1 in
-        --default-kernel) [ -e "$entry" ] && echo "$FAKE_TAKES_OVER" || echo ;;
-        --add-kernel=*) printf '%s\\n' "$@" >"$entry" ;;
-        --remove-kernel=*/vmlinuz-spectoll-lab) rm "$entry" ;;
-        --info=ALL) cat "$entry" ;;
-        esac""",
+    "grubby": Path(__file__).with_name("fake_grubby.sh").read_text(),
 }
 FILES = {
     "proc/sys/kernel/random/boot_id": "host\n",
     "proc/cpuinfo": "flags\t\t: fpu\n",
     "boot/vmlinuz-6.1": "kernel",
     "boot/initrd.img-6.1": "initrd",
-    "boot/grub/grub.cfg": "source custom.cfg\n",
-    "boot/grub/grubenv": "saved_entry=0\n",
+    "boot/grub/grub.cfg": 'set default="${saved_entry}"\nsource custom.cfg\n',
+    "boot/loader/entries/machine-6.1.conf": "title Linux 6.1\nlinux /vmlinuz-6.1\n"
+    "options $kernelopts $tuned_params\n",
+    "boot/grub/grubenv": "saved_entry=machine-6.1\n",
 }
+GRUBBY_ENTRY = "loader/entries/machine-spectoll-lab.conf"
 
 
 def script(path, body):
@@ -105,21 +102,75 @@ def test_grub_is_left_byte_for_byte_as_found(machine, custom, grubenv):
     assert machine.boot_files() == before
 
 
-def test_grubby_gets_a_copy_of_the_kernel_with_the_microcode_first(machine):
-    before, job = machine.boot_files(), machine.job(loader="auto")
+@pytest.mark.parametrize("saved", ["machine-6.1", "Linux 6.1"])
+def test_grubby_boots_a_copy_of_the_kernel_with_our_options_alone(machine, saved):
+    (machine.root / "boot/grub/grubenv").write_text(f"saved_entry={saved}\n")
+    before, job = machine.boot_files(), machine.job(loader="auto", cmdline="a=/&\\1 b")
     (job.folder / "microcode").write_text("microcode,")
-    assert machine.run("arm", job) == ""
+    assert machine.run("arm") == machine.run("arm", job) == ""
     armed = machine.boot_files()
-    assert armed["entry"].splitlines() == [
-        f"--add-kernel={machine.root}/boot/vmlinuz-spectoll-lab",
-        "--title=spectoll-lab",
-        "--args=a b",
-        f"--initrd={machine.root}/boot/initramfs-spectoll-lab.img",
+    assert armed[GRUBBY_ENTRY].splitlines() == [
+        "title spectoll-lab",
+        "linux /vmlinuz-spectoll-lab",
+        "initrd /initramfs-spectoll-lab.img",
+        "options a=/&\\1 b",
     ]
     assert armed["initramfs-spectoll-lab.img"] == "microcode,initrd"
     assert "next_entry=spectoll-lab\n" in armed["grub/grubenv"]
     assert machine.run("disarm") == ""
     assert machine.boot_files() == before
+
+
+def test_grubby_names_no_initrd_for_a_kernel_without_one(machine):
+    job = machine.job(loader="grubby")
+    (job.folder / "vmlinuz").write_text("bare")
+    assert machine.run("arm", job) == ""
+    assert "initrd" not in machine.boot_files()[GRUBBY_ENTRY]
+
+
+@pytest.mark.parametrize("step", ["inspect", "arm"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("grubenv", ""),
+        ("grubenv", "saved_entry=0\n"),
+        ("grubenv", "saved_entry=1\n"),
+        ("grubenv", "saved_entry=a-kernel-since-removed\n"),
+        ("grub.cfg", 'set default="0"\n'),
+    ],
+)
+def test_grubby_is_refused_where_our_entry_would_be_the_default(machine, step, name, text):
+    (machine.root / "boot/grub" / name).write_text(text)
+    before = machine.boot_files()
+    refusal = machine.run(step, machine.job(loader="grubby", releases="6.1"))
+    assert "would become the default" in refusal
+    assert machine.boot_files() == before
+
+
+def test_removing_grubbys_entry_never_costs_the_saved_entry(machine):
+    assert machine.run("arm", machine.job(loader="grubby")) == ""
+    (machine.root / "boot/grub/grubenv").write_text("saved_entry=0\n")
+    assert machine.run("disarm") == ""
+    left = machine.boot_files()
+    assert left["grub/grubenv"] == "saved_entry=0\n" and GRUBBY_ENTRY not in left
+
+
+@pytest.mark.parametrize(
+    ("flags", "kvm", "emulated"),
+    [
+        ("fpu vmx sse", "yes", False),
+        ("fpu svm", "yes", False),
+        ("fpu svm_lock hypervisor", "yes", True),
+        ("fpu vmx sse", "no", True),
+    ],
+)
+def test_kvm_needs_the_hardware(machine, flags, kvm, emulated):
+    (machine.root / "proc/cpuinfo").write_text(f"flags\t\t: {flags}\n")
+    script(machine.folder / "bin/virtme-run", 'echo "$@"')
+    job = machine.job(kvm=kvm)
+    job.add_arguments("vm", ["--qemu-opts"])
+    assert machine.run("vm", job) == ""
+    assert job.read("console.log") == "--disable-kvm " * emulated + "--qemu-opts\n"
 
 
 @pytest.mark.parametrize(
@@ -130,7 +181,6 @@ def test_grubby_gets_a_copy_of_the_kernel_with_the_microcode_first(machine):
         ({}, {"FAKE_LAYERS": "lvm"}, "cannot clear a one-shot entry on lvm"),
         ({}, {"FAKE_FS": "btrfs"}, "cannot clear a one-shot entry on btrfs"),
         ({"release": "5.10"}, {}, "no /boot/vmlinuz-5.10"),
-        ({"loader": "grubby"}, {"FAKE_TAKES_OVER": "ours"}, "would become the default"),
     ],
 )
 def test_a_refusal_changes_nothing(machine, settings, env, refusal):

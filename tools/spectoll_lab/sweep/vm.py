@@ -59,15 +59,17 @@ class Guest:
             *("--verbose", "--show-boot-console", f"--rwdir={_MOUNT}=."),
             f"--cpus={target.cpus},threads={target.threads}",
             f"--memory={target.memory_mib}M",
-            *([] if target.kvm else ["--disable-kvm"]),
+            # With KVM and virtiofsd, virtme-ng would choose its microvm, which has other devices.
+            "--disable-microvm",
             # An emulated timer fails the kernel's check whenever this machine is busy.
             "--kopt=no_timer_check",
             *(f"--kopt={option}" for option in (*cell.configuration.options, cell.marker)),
             f"--script-sh=sh {_MOUNT}/agent/main.sh guest",
-            *("--qemu-opts", "-nic", "none"),
+            *("--qemu-opts", "-machine", "q35", "-nic", "none"),
             *(["-cpu", target.cpu_model] if target.cpu_model else []),
         ]
         self._job.set("step", "vm")
+        self._job.set("kvm", "yes" if target.kvm else "no")
         self._job.add_arguments("vm", arguments)
         self._job.add("spectoll", self._context.spectoll)
         self._job.add_measures(self._waiting, python, directory)

@@ -10,6 +10,7 @@ sd_variables=$root/sys/firmware/efi/efivars
 sd_vendor=4a67b082-0a4c-41cf-b6c7-440b29bb8c4f
 grubby_image=$root/boot/vmlinuz-$entry
 grubby_initrd=$root/boot/initramfs-$entry.img
+bls_folder=$root/boot/loader/entries
 kexec_note=$root/run/$entry.kexec
 grub=grub
 have grub-reboot || grub=grub2
@@ -24,7 +25,7 @@ grub_choice() {
 }
 
 require_grub_one_shot() {
-	have "$grub-reboot" || fail "found no grub-reboot, grubby or systemd-boot; try loader = \"kexec\""
+	have "$grub-reboot" || fail "found no grub-reboot, grubby or systemd-boot; try --loader kexec"
 	# Where GRUB cannot write, it never forgets the entry, and a panic would repeat for ever.
 	layers=$("$grub-probe" --target=abstraction "$grub_folder" | tr -d ' \n')
 	filesystem=$("$grub-probe" --target=fs "$grub_folder")
@@ -32,11 +33,25 @@ require_grub_one_shot() {
 	"$filesystem") [ "$filesystem" != btrfs ] && [ "$filesystem" != zfs ] ;;
 	*) false ;;
 	esac || fail "GRUB cannot clear a one-shot entry on ${layers:-$filesystem};" \
-		"move /boot to a plain partition, or accept loader = \"kexec\""
+		"move /boot to a plain partition, or accept --loader kexec"
 	case $(grub_choice) in
 	"" | "$entry") ;;
 	*) fail "someone has chosen the next boot with $grub-reboot; reboot, or unset next_entry" ;;
 	esac
+}
+
+# grubby's entry may sort first, and so takes the place of a default that is only a position. GRUB
+# also falls back to the first entry when saved_entry names none. Then a panic would repeat for ever.
+require_named_default() {
+	# shellcheck disable=SC2016 # GRUB's variable
+	grep -qs 'set default="${saved_entry}"' "$grub_folder/grub.cfg" "$root"/boot/efi/EFI/*/grub.cfg ||
+		fail "a new entry would become the default; set GRUB_DEFAULT=saved, or use --loader grub"
+	saved=$("$grub-editenv" - list | sed -n 's/^saved_entry=//p')
+	case $saved in
+	*[!0-9]*) [ -f "$bls_folder/$saved.conf" ] || grep -qsxF "title $saved" "$bls_folder"/*.conf ;;
+	*) false ;;
+	esac || fail "a new entry would become the default, since saved_entry names no entry;" \
+		"pin yours with grubby --set-default"
 }
 
 find_loader() {
@@ -56,6 +71,7 @@ find_loader() {
 	grubby)
 		have grubby || fail "grubby is not installed; choose another loader"
 		require_grub_one_shot
+		require_named_default
 		;;
 	systemd-boot)
 		have bootctl || fail "bootctl is not installed; choose another loader"
@@ -139,24 +155,31 @@ disarm_grub() {
 	rm -rf "$root/boot/${entry:?}"
 }
 
-# --remove-kernel takes every entry of an image, so ours boots a copy.
+# Our entry boots a copy of the kernel, because grubby names the entry's file after the image.
 arm_grubby() {
 	default=$(grubby --default-kernel)
 	place_kernel "$grubby_image" "$grubby_initrd"
-	set -- --add-kernel="$grubby_image" --title="$entry" --args="$(setting cmdline)"
-	[ ! -f "$grubby_initrd" ] || set -- "$@" --initrd="$grubby_initrd"
-	grubby "$@"
+	grubby --add-kernel="$grubby_image" --title="$entry" --initrd="$grubby_initrd"
+	set -- "$bls_folder"/*-"$entry.conf"
+	[ -f "$1" ] || fail "grubby made no entry in /boot/loader/entries; try --loader grub"
+	# grubby takes options from the default entry, where $kernelopts would bring back those that
+	# the plan dropped. It also names an initrd where there is none, and GRUB stops at that.
+	unwanted=options
+	[ -f "$grubby_initrd" ] || unwanted="options|initrd"
+	grep -Ev "^($unwanted)( |\$)" "$1" >"$job/entry.conf"
+	printf 'options %s\n' "$(setting cmdline)" >>"$job/entry.conf"
+	cat "$job/entry.conf" >"$1"
 	[ "$(grubby --default-kernel)" = "$default" ] ||
 		fail "a new entry would become the default; pin yours with grubby --set-default"
 	choose_in_grub
 }
 
+# Not with --remove-kernel, which unsets saved_entry if it takes our entry for the default.
 disarm_grubby() {
 	[ -e "$grubby_image" ] || return 0
-	if grubby --info=ALL | grep -q "vmlinuz-$entry"; then
-		grubby --remove-kernel="$grubby_image"
-	fi
-	rm -f "$grubby_image" "$grubby_initrd"
+	# MAKEDEBUG=yes in /etc/sysconfig/kernel makes grubby add the second.
+	rm -f "$bls_folder"/*-"$entry.conf" "$bls_folder"/*-"$entry~debug.conf"
+	rm -f "$grubby_initrd" "$grubby_image"
 }
 
 arm_systemd_boot() {

@@ -98,7 +98,12 @@ launch_vm() {
 	host_boot_id=$(setting host_boot_id)
 	[ -z "$host_boot_id" ] || [ "$host_boot_id" = "$(line_of /proc/sys/kernel/random/boot_id)" ] ||
 		fail "its host has rebooted since it was checked"
+	set -- ${seconds:+timeout -k 10 "$seconds"} virtme-run
+	# virtme-ng takes any /dev/kvm for KVM, and some cloud machines have one without the hardware.
+	if [ "$(setting kvm)" = no ] || ! grep -Eq '^flags.* (vmx|svm)( |$)' "$root/proc/cpuinfo"; then
+		set -- "$@" --disable-kvm
+	fi
 	# QEMU opens its console by name several times over, which only a pipe survives.
-	run_with "$job/vm.argv" "$out/vm.exit" ${seconds:+timeout -k 10 "$seconds"} virtme-run 2>&1 |
+	run_with "$job/vm.argv" "$out/vm.exit" "$@" 2>&1 |
 		cat >"$out/console.log"
 }
