@@ -124,7 +124,7 @@ def test_a_plan_may_grow_but_not_change_under_its_results(bench):
     two = (f"--kernel=default={bench.image}", f"--kernel=new={bench.image}")
     assert "another set of targets and kernels" in bench.sweep(*two, code=2).stderr
     bench.env["FAKE_VERSION"] = "#2"
-    assert "earlier boots had 6.1.0-test #1" in bench.sweep(code=2).stdout
+    assert "earlier boots had 6.1.0-test #1" in " ".join(bench.sweep(code=2).stdout.split())
     fake_image(bench.image, build=b"#2")
     assert "another kernel image" in bench.sweep(code=2).stderr
     assert results(bench.out) == kept

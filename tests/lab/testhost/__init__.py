@@ -1,9 +1,11 @@
 """A Debian machine under QEMU for sweeps to reboot: GRUB, systemd-boot, kexec and sshd.
 
-It has no Python, as a lab machine need not. Its only link is a port on 127.0.0.1.
+It has no Python, as a lab machine need not, unless it is to sweep itself: see workstation.py.
+Its only link is a port on 127.0.0.1.
 """
 
 import contextlib
+import functools
 import shutil
 import socket
 import subprocess
@@ -14,6 +16,8 @@ from labkit import HASTE
 
 import guestkit
 from guestkit import cache, debian, host, initramfs
+
+from . import workstation
 
 HERE = Path(__file__).parent
 KERNEL = "6.1"
@@ -44,7 +48,7 @@ FILES = {
     "usr/local/bin/bootctl": '#!/bin/sh\nSYSTEMD_RELAX_ESP_CHECKS=1 exec /usr/bin/bootctl "$@"\n',
 }
 LINKS = {"usr/bin/awk": "mawk", "sbin/reboot": "/bin/busybox", "sbin/poweroff": "/bin/busybox"}
-ESP_MIB, ROOT_MIB = 96, 384
+ESP_MIB, ROOT_MIB = 96, 896
 
 
 def _add_kernel(tree):
@@ -56,9 +60,9 @@ def _add_kernel(tree):
     initramfs.write(tree / f"boot/initrd.img-{kernel.release}", files)
 
 
-def _fill_tree(tree, key):
+def _fill_tree(tree, key, packages):
     suite = debian.Suite("bookworm")
-    suite.unpack(suite.closure(*PACKAGES.split()), tree)
+    suite.unpack(suite.closure(*packages.split()), tree)
     for unused in ("doc", "locale", "man"):
         shutil.rmtree(tree / "usr/share" / unused, ignore_errors=True)
     for name, text in (FILES | {"etc/rc": (HERE / "rc.sh").read_text()}).items():
@@ -85,10 +89,12 @@ def _qemu(disk, disk_format, *options):
     ]
 
 
-def _build(folder):
+def _build(sweeps_itself, folder):
     tree, disk, key = folder / "tree", folder / "disk.img", folder / "key"
     host.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", key])
-    _fill_tree(tree, key)
+    _fill_tree(tree, key, PACKAGES + workstation.PACKAGES * sweeps_itself)
+    if sweeps_itself:
+        workstation.furnish(tree)
     with disk.open("wb") as file:
         file.truncate((1 + ESP_MIB + ROOT_MIB) << 20)
     host.run(["sfdisk", "-q", disk], stdin=f"1M,{ESP_MIB}M,ef\n,,L,*\n")
@@ -102,12 +108,14 @@ def _build(folder):
     shutil.rmtree(tree)
 
 
-def image():
+def image(sweeps_itself=False):
     """The cache entry that holds disk.img and its ssh key."""
     recipe = [path.read_bytes() for path in sorted(HERE.glob("*.sh"))]
     recipe += [repr((FILES, LINKS, PACKAGES, DRIVERS, ESP_MIB, ROOT_MIB))]
     recipe += [guestkit.stock(KERNEL).release]
-    return cache.entry(f"testhost/{cache.digest(recipe)}", _build)
+    recipe += [workstation.RECIPE * sweeps_itself]
+    build = functools.partial(_build, sweeps_itself)
+    return cache.entry(f"testhost/{cache.digest(recipe)}", build)
 
 
 class TestHost:
@@ -115,11 +123,11 @@ class TestHost:
 
     __test__ = False
 
-    def __init__(self, folder, name):
+    def __init__(self, folder, name, key):
         self.name = name
         self.console = folder / f"{name}.console"
         self.monitor = folder / f"{name}.monitor"
-        self.key = image() / "key"
+        self.key = key
         self.known_hosts = folder / f"{name}.known_hosts"
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
@@ -136,23 +144,39 @@ class TestHost:
             f"ansible_ssh_common_args='{' '.join(self.ssh_options)}'\n"
         )
 
-    def ssh(self, command, seconds=600):
-        """The output of `command`, as soon as the machine answers."""
+    def ssh(self, command, seconds=600, typed="", terminal=False):
+        """The output of `command`, as soon as the machine answers. None logs in to a shell."""
         login = ["ssh", *self.ssh_options, "-o", "BatchMode=yes", "-o", "ConnectTimeout=20"]
-        login += ["-i", self.key, "-p", str(self.port), "root@127.0.0.1"]
+        login += ["-tt" if terminal else "-T", "-i", self.key, "-p", str(self.port)]
+        login += ["root@127.0.0.1", *([command] if command else [])]
         deadline = time.monotonic() + seconds
         while True:
-            done = subprocess.run([*login, command], capture_output=True, text=True, input="")
+            # Latin-1 lets any bytes through.
+            done = subprocess.run(login, capture_output=True, encoding="latin-1", input=typed)
             if done.returncode != 255 or time.monotonic() > deadline:
-                assert done.returncode == 0, done.stderr + self.console.read_text(errors="replace")
+                assert done.returncode == 0, done.stdout + done.stderr + self.said()
                 return done.stdout
             time.sleep(2)
 
+    def said(self):
+        """All that it has written to its console."""
+        return self.console.read_text(errors="replace")
+
+    def cut_power(self):
+        """Whatever the guest has not written to its disk is lost. It then starts again."""
+        with socket.socket(socket.AF_UNIX) as monitor:
+            monitor.connect(str(self.monitor))
+            monitor.sendall(b"system_reset\n")
+            answer = b""
+            while answer.count(b"(qemu)") < 2:
+                answer += monitor.recv(4096)
+
 
 @contextlib.contextmanager
-def running(folder, name="box", uefi=False):
+def running(folder, name="box", uefi=False, sweeps_itself=False):
     """Start a test host: from GRUB on a BIOS, or from systemd-boot on UEFI."""
-    machine = TestHost(folder, name)
+    built = image(sweeps_itself)
+    machine = TestHost(folder, name, built / "key")
     forward = f"hostfwd=tcp:127.0.0.1:{machine.port}-:22"
     options = ["-snapshot", "-serial", f"file:{machine.console}"]
     options += ["-nic", f"user,model=virtio-net-pci,restrict=on,{forward}"]
@@ -160,7 +184,7 @@ def running(folder, name="box", uefi=False):
     if uefi:
         for part in ("CODE", "VARS"):  # -snapshot keeps both files as they are
             options += ["-drive", f"if=pflash,format=raw,file=/usr/share/OVMF/OVMF_{part}.fd"]
-    command = _qemu(image() / "disk.img", "raw", *options)
+    command = _qemu(built / "disk.img", "raw", *options)
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as qemu:
         try:
             machine.ssh("true")

@@ -10,4 +10,7 @@ for module in /modules/*; do
 done
 mount -t ext4 /dev/vda2 /root
 mount --move /dev /root/dev
+if [ -e /root/boot/grub/grub.cfg ] && [ -e /root/usr/bin/python3 ]; then
+	exec switch_root /root /lib/systemd/systemd
+fi
 exec switch_root /root /bin/busybox init

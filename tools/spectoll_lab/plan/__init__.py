@@ -16,7 +16,9 @@ examples:
   spectoll-lab plan two-kernels -o mine.toml
   spectoll-lab plan --machine -o each-off.toml
 
-Exit codes: 0 fine; 2 an error."""
+exit codes:
+  0  The plan or the list was written
+  2  An error"""
 
 
 def add_parser(subparsers: Subparsers) -> None:

@@ -17,6 +17,7 @@ from spectoll_lab.plan.model import (
     Configuration,
     HostsTarget,
     Kernel,
+    LocalTarget,
     Measure,
     Plan,
     Target,
@@ -41,6 +42,9 @@ class Overrides:
     inventory: Path | None = None
     hosts: str | None = None
     boots: int | None = None
+    loader: str | None = None
+    kvm: bool = True
+    this_machine: bool = False
 
 
 def shipped() -> dict[str, Path]:
@@ -138,7 +142,7 @@ def _measures(top: Table) -> tuple[Measure, ...]:
     return tuple(map(measures.read, tables, _names(tables, tools), tools)) or (Measure(),)
 
 
-def _vm(table: Table, name: str) -> VmTarget:
+def _vm(table: Table, name: str, kvm: bool) -> VmTarget:
     keys = table.typed(schema.VmKeys)
     model = keys.cpu_model
     if model is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.,+=-]*", model):
@@ -151,7 +155,7 @@ def _vm(table: Table, name: str) -> VmTarget:
         threads=keys.threads,
         memory_mib=keys.memory_mib,
         cpu_model=model,
-        kvm=keys.kvm,
+        kvm=keys.kvm and kvm,
         boot_timeout_seconds=keys.boot_timeout,
     )
 
@@ -172,13 +176,14 @@ def _hosts(table: Table, overrides: Overrides, configurations: Sequence[str]) ->
     if not inventory:
         raise table.error(None, 'needs inventory = "FILE", or --inventory on the command line')
     guests = table.path("guests")
+    loader = table.choice("loader", LOADERS, "auto")
     return HostsTarget(
         inventory=inventory,
         pattern=overrides.hosts or keys.hosts or "all",
-        loader=table.choice("loader", LOADERS, "auto"),
+        loader=overrides.loader or loader,
         console=_program(table, "console"),
         reset=_program(table, "reset"),
-        guests=_load(guests, Overrides(), configurations) if guests else None,
+        guests=_load(guests, Overrides(kvm=overrides.kvm), configurations) if guests else None,
         boot_timeout_seconds=keys.boot_timeout,
     )
 
@@ -192,17 +197,29 @@ def _targets(
         table.typed(_TARGETS[kind])
         if nested and kind != "vm":
             raise table.error("type", 'a plan of guests can have only type = "vm"')
+    loader = overrides.loader or "auto"
+    if overrides.this_machine:
+        if "hosts" in kinds or overrides.inventory or overrides.hosts:
+            raise LabError(
+                "--reboot-this-machine sweeps no other host; drop it, or --inventory, --hosts "
+                "and the plan's hosts"
+            )
+        return (LocalTarget(loader),)
     if overrides.inventory and "hosts" not in kinds:
-        return (HostsTarget(overrides.inventory, overrides.hosts or "all"),)
+        return (HostsTarget(overrides.inventory, overrides.hosts or "all", loader),)
+    if overrides.loader and "hosts" not in kinds:
+        raise LabError("--loader needs hosts or --reboot-this-machine, since guests have none")
     if overrides.hosts and "hosts" not in kinds:
         raise LabError(f"--hosts needs --inventory, since {top.file} names none")
     vms = [table for table, kind in zip(tables, kinds, strict=True) if kind == "vm"]
     names = iter(_names(vms, ["vm"] * len(vms)))
     found = [
-        _vm(table, next(names)) if kind == "vm" else _hosts(table, overrides, configurations)
+        _vm(table, next(names), overrides.kvm)
+        if kind == "vm"
+        else _hosts(table, overrides, configurations)
         for table, kind in zip(tables, kinds, strict=True)
     ]
-    return tuple(found) or (VmTarget(),)
+    return tuple(found) or (VmTarget(kvm=overrides.kvm),)
 
 
 def _kernel_options(options: Sequence[str], plan_names: Sequence[str]) -> tuple[Kernel, ...]:

@@ -72,7 +72,14 @@ class HostsTarget:
     boot_timeout_seconds: int = 900
 
 
-Target = VmTarget | HostsTarget
+@dataclass(frozen=True)
+class LocalTarget:
+    """This machine, across its own reboots. Only the command line asks for it, never a plan."""
+
+    loader: str = "auto"
+
+
+Target = VmTarget | HostsTarget | LocalTarget
 
 
 @dataclass(frozen=True)

@@ -4,21 +4,30 @@
 import argparse
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from spectoll_lab import binary
 from spectoll_lab.cli import Subparsers
 from spectoll_lab.errors import EXIT_ERROR, EXIT_OK, LabError
 from spectoll_lab.plan import kernels, known, load
-from spectoll_lab.plan.model import HostsTarget, Plan, Target
-from spectoll_lab.sweep import ansible, prepare, runner, schedule, summary
+from spectoll_lab.plan.model import HostsTarget, Plan, Target, VmTarget
+from spectoll_lab.sweep import ansible, local, prepare, runner, schedule, summary
 from spectoll_lab.sweep.children import Children
 from spectoll_lab.sweep.context import Context
 from spectoll_lab.sweep.progress import Progress
 from spectoll_lab.sweep.schedule import Lane
 from spectoll_lab.sweep.store import Store
+
+_EPILOG = """\
+examples:
+  spectoll-lab sweep mitigations-off --kernel ~/linux -o in-a-guest
+  spectoll-lab sweep each-off.toml --reboot-this-machine -o each-off
+
+exit codes:
+  0  Every boot gave its results, or this machine's sweep has begun
+  2  An error, or some boots gave no results
+  4  No boot gave results"""
 
 
 def _positive(text: str) -> int:
@@ -32,17 +41,26 @@ def add_parser(subparsers: Subparsers) -> None:
     parser = subparsers.add_parser(
         "sweep",
         help="boot every configuration of a plan, and measure in each",
-        description="Boot every configuration of a plan, in guests or on hosts, and measure in "
-        "each. After a kill, the same command resumes.",
-        epilog="Exit codes: 0 every boot gave its results; 2 an error, or some did not; "
-        "4 none did.",
+        usage="%(prog)s PLAN -o DIR [options]\n       %(prog)s --status | --stop",
+        description="Boot every configuration of a plan and measure in each: in guests, on other\n"
+        "hosts, or on this machine. The same command resumes a sweep that was cut short.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("plan", metavar="PLAN", help="a TOML file, or a name that `spectoll-lab plan` lists")
+    add("plan", nargs="?", metavar="PLAN", help="a TOML file, or a name from `spectoll-lab plan`")
     add("-o", "--output", type=Path, metavar="DIR", help="the folder for results and logs")
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("-n", "--dry-run", action="store_true", help="print the boots, and do none")
     mode("--restore", action="store_true", help="only return the hosts to their default kernels")
+    mode("--status", action="store_true", help="show how far this machine's own sweep is")
+    mode("--stop", action="store_true", help="end this machine's own sweep, and keep its results")
+    add(
+        "--reboot-this-machine",
+        action="store_true",
+        help="run the plan on this machine, across its own reboots; with --stop, also reboot "
+        "into the default kernel",
+    )
     add("--retry-failed", action="store_true", help="try failed boots again")
     add("--json", action="store_true", help="print the boots and their states as JSON")
     add("--parallel", type=_positive, default=32, metavar="N", help="hosts at once (default: 32)")
@@ -58,6 +76,8 @@ def add_parser(subparsers: Subparsers) -> None:
     add("--inventory", type=Path, metavar="FILE", help="reboot the hosts of this Ansible inventory")
     add("--hosts", metavar="PATTERN", help="only these hosts of the inventory")
     add("--boots", type=_positive, metavar="N", help="boots of each configuration")
+    add("--loader", choices=load.LOADERS, metavar="NAME", help=", ".join(load.LOADERS))
+    add("--no-kvm", action="store_true", help="emulate guests, even where there is KVM")
     parser.set_defaults(run=_run)
 
 
@@ -71,7 +91,7 @@ def _lanes(plan: Plan, dry_run: bool) -> list[Lane]:
         if isinstance(target, HostsTarget):
             machines += [(target, host) for host in ansible.list_hosts(target)]
         else:
-            machines.append((target, target.name))
+            machines.append((target, target.name if isinstance(target, VmTarget) else "local"))
     lanes = schedule.lanes(plan, machines)
     for kernel in plan.kernels if lanes[-1].host is None else ():
         try:
@@ -81,18 +101,6 @@ def _lanes(plan: Plan, dry_run: bool) -> list[Lane]:
                 raise
             _warn(str(error))
     return lanes
-
-
-@contextmanager
-def _scratch(store: Store) -> Iterator[Path]:
-    """Inside the sweep's folder, so that resuming clears away what a kill left."""
-    folder = store.folder.absolute() / ".scratch"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(exist_ok=True)
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _progress(lanes: Sequence[Lane], store: Store, parallel: int) -> Progress:
@@ -109,7 +117,7 @@ def _restore(args: argparse.Namespace, lanes: Sequence[Lane], store: Store) -> i
         raise LabError(
             "--restore is for hosts, and this plan has none; guests leave nothing behind"
         )
-    with store.locked(), _scratch(store) as scratch:
+    with store.locked(), store.scratch() as scratch:
         store.adopt({})
         progress = _progress(lanes, store, args.parallel)
         context = Context(store, progress, Children(), scratch, Path(), {})
@@ -125,11 +133,11 @@ def _sweep(
     spectoll = binary.Spectoll.find(args.spectoll)
     known.table()  # without it, no boot could be checked
     program = prepare.static_binary(spectoll) if lanes[0].host is not None else spectoll.path
-    local = lanes[-1] if lanes[-1].host is None else None
-    if local:
+    guests = lanes[-1] if lanes[-1].host is None else None
+    if guests:
         prepare.check_vm_tools()
     prepare.check_measures(plan, spectoll)
-    with store.locked(), _scratch(store) as scratch:
+    with store.locked(), store.scratch() as scratch:
         # A `make` while the sweep runs must not change what later boots run.
         program = Path(shutil.copy(program, scratch / "spectoll"))
         cells = dict.fromkeys(boot.cell for lane in lanes for boot in lane.all_boots())
@@ -140,20 +148,38 @@ def _sweep(
         to_do = [lane for lane in lanes if any(map(store.needs, lane.boots))]
         modules = prepare.modules(to_do, store.folder, progress.say)
         context = Context(store, progress, Children(), scratch, program, modules)
-        fleet = runner.Fleet(context, [lane for lane in lanes if lane is not local], args.parallel)
+        fleet = runner.Fleet(context, [lane for lane in lanes if lane is not guests], args.parallel)
         with progress.shown():
             fleet.sweep()
-            if local in to_do:
+            if guests in to_do:
                 machine = spectoll.json("status")["machine"]
                 runner.run_guests(context, lanes[-1], machine, plan.file.parent.absolute())
     return fleet.lost
 
 
 def _run(args: argparse.Namespace) -> int:
+    if args.status or args.stop:
+        if args.plan or args.output or args.json:
+            raise LabError(
+                "--status and --stop take no plan, -o or --json; a machine has one sweep"
+            )
+        return local.stop(args.reboot_this_machine) if args.stop else local.status()
+    if not args.plan:
+        raise LabError("a sweep needs a plan; `spectoll-lab plan` lists some to start from")
+    if args.restore and args.reboot_this_machine:
+        raise LabError("--restore is for other hosts; end this machine's sweep with --stop")
     if args.inventory and not args.inventory.exists():
         raise LabError(f"--inventory {args.inventory}: no such file")
     inventory = args.inventory.absolute() if args.inventory else None
-    overrides = load.Overrides(args.kernel, inventory, args.hosts, args.boots)
+    overrides = load.Overrides(
+        args.kernel,
+        inventory,
+        args.hosts,
+        args.boots,
+        args.loader,
+        not args.no_kvm,
+        args.reboot_this_machine,
+    )
     known.use(args.spectoll)
     plan = load.load(load.locate(args.plan), overrides)
     for warning in plan.warnings:
@@ -170,6 +196,8 @@ def _run(args: argparse.Namespace) -> int:
         raise LabError("the results need a folder; add -o DIR, or --dry-run")
     if args.restore:
         return _restore(args, lanes, store)
+    if args.reboot_this_machine:
+        return local.begin(args, plan, lanes[0], store)
     lost = _sweep(args, plan, lanes, store)
     print((summary.as_json if args.json else summary.outcome)(boots, store, lost))
     return summary.exit_code(boots, store, lost)

@@ -1,40 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Taking one host through its boots, and back to its default kernel."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
 from spectoll_lab.errors import LabError
-from spectoll_lab.plan import cmdline
 from spectoll_lab.plan.model import HostsTarget
 from spectoll_lab.sweep import vm
 from spectoll_lab.sweep.ansible import Link
 from spectoll_lab.sweep.check import State
 from spectoll_lab.sweep.collect import TIMED_OUT, Collector
 from spectoll_lab.sweep.context import Context
-from spectoll_lab.sweep.job import BootFailed, Job, new_job, own_boot_id
+from spectoll_lab.sweep.job import BootFailed, own_boot_id
+from spectoll_lab.sweep.rebooted import Rebooted, command_line, is_ours
 from spectoll_lab.sweep.schedule import Boot, Cell
 
-# A panic resets the host, and a reset brings its default kernel back.
-_RESET_ON_PANIC = "panic=10"
+__all__ = ["Host", "command_line"]
+
 _RESET_SECONDS = 300
-
-
-def command_line(default: str, cell: Cell) -> list[str]:
-    """The host's `default` line with the cell's options. The plan alone decides the mitigations."""
-    words = cmdline.split(default)
-    end = words.index("--") if "--" in words else len(words)  # what follows is for init
-    dropped = {"BOOT_IMAGE", "initrd", *cmdline.MITIGATION_OPTIONS}
-    kept = [word for word in words[:end] if cmdline.setting(word)[0] not in dropped]
-    ours = cmdline.merge([_RESET_ON_PANIC], [*cell.configuration.options, cell.marker])
-    return [*cmdline.merge(kept, ours), *words[end:]]
-
-
-def _is_ours(facts: dict[str, str]) -> bool:
-    return "spectoll_lab.kernel=" in facts.get("cmdline", "")
 
 
 class Host:
@@ -48,30 +33,21 @@ class Host:
         self._link = Link(target, name, context.children)
         self._logs = context.store.folder / "logs" / f"host-{name}".replace("/", "_")
         self._in_use = self._logs / "needs-restoring"
-        self._default: dict[str, str] = {}
-        self._loader = ""
-        self._armed_at = ""  # by the host's clock
+        self._machine = Rebooted(context, self._link, self._logs)
 
     @property
     def needs_restoring(self) -> bool:
         """Whether this sweep, in this run or a killed one, may have left something behind."""
         return self._in_use.exists()
 
-    @contextmanager
-    def _job(self, boot: Boot | None = None) -> Iterator[Job]:
-        logs = self._context.store.log_folder(boot) if boot else self._logs
-        with new_job(self._context.scratch, logs) as job:
-            job.set("armed_at", self._armed_at if boot else "")
-            yield job
-
     def survey(self) -> None:
         """Learn which machine this is. It changes nothing there."""
         # A sweep that was killed may have left the host in the middle of a reboot.
         wait_seconds = self._target.boot_timeout_seconds if self._in_use.exists() else 0
-        with self._job() as job:
+        with self._machine.job() as job:
             self._link.run(job, "survey", wait_seconds=wait_seconds)
-            self._default = job.facts()
-        self.boot_id = self._default.get("boot_id", "")
+            self._machine.default = job.facts()
+        self.boot_id = self._machine.default.get("boot_id", "")
         if self.boot_id in ("", own_boot_id()):
             raise LabError(
                 f"{self.name} is the machine that runs the sweep, which is never rebooted; "
@@ -82,14 +58,14 @@ class Host:
         """Reach the host, by its reset command if need be, and remove our entry."""
         timeout, reset = self._target.boot_timeout_seconds, self._target.reset
         try:
-            with self._job(boot) as job:
+            with self._machine.job(boot) as job:
                 self._link.run(job, "disarm", wait_seconds=wait_seconds if reset else timeout)
                 return job.facts()
         except BootFailed:
             if not reset:
                 raise
         self._context.progress.say(f"{self.name} does not answer; resetting it")
-        with self._job(boot) as job:
+        with self._machine.job(boot) as job:
             self._context.children.run([*reset, self.name], job.out / "reset.log", _RESET_SECONDS)
             self._link.run(job, "disarm", wait_seconds=timeout)
             return job.facts()
@@ -98,31 +74,23 @@ class Host:
         """Remove our entry, and if the host runs one of our boots, reboot it into its default."""
         timeout = self._target.boot_timeout_seconds
         facts = self._recover(None, timeout)
-        if _is_ours(facts):
+        if is_ours(facts):
             self._context.progress.say(f"{self.name}: rebooting into its default kernel")
-            with self._job() as job:
+            with self._machine.job() as job:
                 self._link.run(job, "disarm", then_reboot=True)
-            with self._job() as job:
+            with self._machine.job() as job:
                 self._link.run(job, "survey", wait_seconds=timeout, old_boot_id=facts["boot_id"])
                 facts = job.facts()
-        if _is_ours(facts):
+        if is_ours(facts):
             raise BootFailed("it boots the sweep's entry by default; look at its boot loader")
-        self._default = facts
+        self._machine.default = facts
         self._in_use.unlink(missing_ok=True)
 
     def inspect(self, cells: Sequence[Cell]) -> None:
         """Find the boot loader, and make sure that the kernels said to be installed are."""
-        if _is_ours(self._default) or self.needs_restoring:
+        if is_ours(self._machine.default) or self.needs_restoring:
             self.restore()
-        with self._job() as job:
-            job.set("loader", self._target.loader)
-            releases = {self._release(cell) for cell in cells if not cell.kernel.image}
-            job.set("releases", "\n".join(sorted(releases)))
-            self._link.run(job, "inspect")
-            self._loader = job.read("loader").strip()
-
-    def _release(self, cell: Cell) -> str:
-        return cell.kernel.release or self._default["release"]
+        self._machine.inspect(cells, self._target.loader)
 
     @contextmanager
     def _console(self, boot: Boot) -> Iterator[None]:
@@ -135,51 +103,28 @@ class Host:
 
     def _arm_and_reboot(self, boot: Boot) -> str:
         """Return the id of the boot that is ending."""
-        kernel = boot.cell.kernel
-        words = command_line(self._default["cmdline"], boot.cell)
-        with self._job(boot) as job:
-            job.set("loader", self._loader)
-            job.set("release", self._release(boot.cell))
-            job.set("cmdline", " ".join(words))
-            # GRUB's script quotes as a shell does, and puts back the double quotes itself.
-            job.set("grub_cmdline", shlex.join(word.replace('"', "") for word in words))
-            job.add("vmlinuz", kernel.image)
-            job.add("initrd", kernel.initrd)
-            job.add("microcode", kernel.microcode)
+        with self._machine.arming(boot) as job:
             self._link.run(job, "arm", then_reboot=True)
-            self._armed_at = job.facts()["now"]
+            self._machine.armed_at = job.facts()["now"]
             return job.facts()["boot_id"]
 
-    def _await(self, boot: Boot, old_boot_id: str, collector: Collector) -> State:
+    def _await(self, boot: Boot, old_boot_id: str) -> Collector:
         timeout = self._target.boot_timeout_seconds
-        with self._job(boot) as job:
-            job.set("marker", boot.cell.marker)
-            job.add("spectoll", self._context.spectoll)
-            self._context.add_module(job, boot.cell.kernel)
+        with self._machine.arriving(boot) as job:
             try:
                 self._link.run(job, "booted", wait_seconds=timeout, old_boot_id=old_boot_id)
             except BootFailed as failure:
                 if (job.out / "booted.log").exists():
                     raise
                 raise BootFailed(f"after {timeout} s {failure}") from None
-            if not _is_ours(job.facts()):
-                raise BootFailed(
-                    vm.panic_in(job.read("pstore.log"))
-                    or "the host came back in its default kernel: ours crashed or was not started"
-                )
-            return collector.check_state(job)
+            return self._machine.check(boot, job)
 
     def _measure(self, boot: Boot, states: list[State]) -> None:
         """`states` gets the host's state for as long as the host is fit to run guests."""
-        collector = Collector(self._context, boot, self._loader, None)
-        state = self._await(boot, self._arm_and_reboot(boot), collector)
-        for measure in self._context.store.missing(boot):
-            with self._job(boot) as job:
-                job.add("spectoll", self._context.spectoll)
-                job.add_measures([measure], "python3", Path("/"))
-                self._link.run(job, "measure", seconds=measure.timeout_seconds)
-                collector.take(job, measure)
-        states.append(state)
+        collector = self._await(boot, self._arm_and_reboot(boot))
+        self._machine.measure(boot, collector, "python3")
+        assert collector.state
+        states.append(collector.state)
         collector.finish()
 
     def _boot(self, boot: Boot, states: list[State]) -> None:
@@ -192,11 +137,11 @@ class Host:
 
     def _guest(self, boot: Boot, host: State) -> None:
         kernel = boot.cell.kernel
-        with self._job(boot) as job:
+        with self._machine.job(boot) as job:
             guest = vm.Guest(self._context, boot, job, host.machine)
             job.add("vmlinuz", kernel.image)
             # Our copy has no modules beside it, and the host's are for another build.
-            source = "./vmlinuz" if kernel.image else self._release(boot.cell)
+            source = "./vmlinuz" if kernel.image else self._machine.release(boot.cell)
             modules = "none" if kernel.image else "auto"
             guest.prepare([f"--kimg={source}", f"--mods={modules}"], "python3", Path("/"))
             job.set("vm_timeout", guest.most_seconds)

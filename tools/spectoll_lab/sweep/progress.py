@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.text import Text
 
 from spectoll_lab.sweep.schedule import Boot
+from spectoll_lab.sweep.summary import wrapped
 
 
 def duration(seconds: float) -> str:
@@ -71,7 +72,7 @@ class Progress:
     def say(self, line: str, style: str = "") -> None:
         """Print one line."""
         with suppress(OSError):  # the hosts must be put back even if the terminal has gone
-            self._console.print(Text(line, style=style))
+            self._console.print(Text(wrapped(line, "  "), style=style))
 
     def warn(self, line: str) -> None:
         """Print a warning, once."""

@@ -18,6 +18,7 @@ from spectoll_lab.plan.model import (
     Measure,
     Plan,
     Target,
+    VmTarget,
 )
 
 
@@ -98,7 +99,7 @@ def _guest_cells(plan: Plan, guests: Plan, host: Names, k: int, c: int) -> Itera
     for target, (gk, kernel), (gc, configuration) in product(
         guests.targets, enumerate(guests.kernels), enumerate(configurations)
     ):
-        assert not isinstance(target, HostsTarget)
+        assert isinstance(target, VmTarget)
         paired = configuration.host is not None or not guests.configurations
         names = Names(
             f"{host.target}+{target.name}",
@@ -184,7 +185,7 @@ def lanes(plan: Plan, machines: Sequence[tuple[Target, str]]) -> list[Lane]:
                     f"{cell.folder}; name each machine once"
                 )
             owners[cell.folder] = cell.names.target
-        by_host.setdefault(name if isinstance(target, HostsTarget) else None, []).extend(cells)
+        by_host.setdefault(None if isinstance(target, VmTarget) else name, []).extend(cells)
     numbers = range(1, plan.boots + 1)
     found = [
         Lane(host, tuple(_take_turns(cells, numbers, f"{plan.seed}/{host}")))

@@ -3,6 +3,7 @@
 
 import fcntl
 import json
+import shutil
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -78,6 +79,17 @@ class Store:
                 raise LabError(f"a sweep is running in {self.folder}; {_ELSEWHERE}") from None
             self._read()
             yield
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """Inside the sweep's folder, so that resuming clears away what a kill left."""
+        folder = self.folder.absolute() / ".scratch"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(exist_ok=True)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
     def _has_results(self, folder: str) -> bool:
         return any((self.folder / folder).glob("*.json"))

@@ -4,6 +4,7 @@
 import json
 import os
 import shlex
+import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -12,6 +13,14 @@ from spectoll_lab.sweep.schedule import Boot
 from spectoll_lab.sweep.store import Store
 
 _MAX_FAILURES_SHOWN = 20
+_COLUMNS = 80
+
+
+def wrapped(text: str, indent: str = "") -> str:
+    """Within 80 columns. A path or an option is never cut, so that it can be copied."""
+    return textwrap.fill(
+        text, _COLUMNS, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def _count(number: int) -> str:
@@ -42,8 +51,11 @@ def listing(boots: Sequence[Boot], store: Store | None) -> str:
         state = store.state(boot) if store else "pending"
         options = " ".join(boot.cell.configuration.options)
         rows.append((*boot.cell.names, str(boot.number), state, options))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)][:-1]
+    lines = []
+    for *cells, options in rows:
+        start = "  ".join(map(str.ljust, cells, widths))
+        lines.append(wrapped(f"{start}  {options}", "    "))
     pending = sum(row[4] == "pending" for row in rows)
     return "\n".join([*lines, f"{_count(len(boots))}, {pending:,} to do"])
 
@@ -53,16 +65,15 @@ def outcome(boots: Sequence[Boot], store: Store, lost: Mapping[str, str]) -> str
     states = Counter(map(store.state, boots))
     failures = [(b, f) for b in boots if store.state(b) == "failed" and (f := store.failure(b))]
     lines = [
-        f"{boot} failed: {failure['reason']} (logs: {store.log_folder(boot)})"
+        wrapped(f"{boot} failed: {failure['reason']}", "  ") + f"\n  logs: {store.log_folder(boot)}"
         for boot, failure in failures[:_MAX_FAILURES_SHOWN]
     ]
-    lines += [f"{host} was left out: {reason}" for host, reason in lost.items()]
-    total = f"{states['done']:,} of {_count(len(boots))} saved in {store.folder}"
+    lines += [wrapped(f"{host} was left out: {reason}", "  ") for host, reason in lost.items()]
+    lines.append(f"{states['done']:,} of {_count(len(boots))} saved in {store.folder}")
     if states["failed"]:
-        total += f"; {states['failed']:,} failed, which --retry-failed tries again"
+        lines.append(f"{states['failed']:,} failed, which --retry-failed tries again")
     if states["pending"]:
-        total += f"; {states['pending']:,} not tried, which the same command resumes"
-    lines.append(total)
+        lines.append(f"{states['pending']:,} not tried, which the same command resumes")
     cells = {boot.cell for boot in boots if store.state(boot) == "done"}
     if cells:
         ordered = sorted(

@@ -6,6 +6,8 @@
 # Containers and chroots share their host's boot id, so this sees through them too.
 refuse_sweeping_machine() {
 	own_id=$(line_of "$root/proc/sys/kernel/random/boot_id")
+	# Only the jobs of --reboot-this-machine say so.
+	[ "$(setting reboot_this_machine)" != yes ] || return 0
 	sweeper_id=$(setting sweeper_boot_id)
 	if [ -z "$own_id" ] || [ -z "$sweeper_id" ] || [ "$own_id" = "$sweeper_id" ]; then
 		fail "this is the machine that runs the sweep, which is never rebooted"

@@ -1,0 +1,138 @@
+"""The parts of a local sweep that only read and reckon. Nothing here can reboot or edit /boot."""
+
+import pytest
+from labkit import PTI, lab
+
+from harness import BUILD
+from spectoll_lab.errors import LabError
+from spectoll_lab.plan import known, load
+from spectoll_lab.sweep import schedule
+from spectoll_lab.sweep.local import journal, notices, trust
+from spectoll_lab.sweep.store import Store
+
+HERE = load.Overrides(this_machine=True)
+
+
+def plan_of(folder, text, overrides=HERE):
+    known.use(str(BUILD / "spectoll"))
+    (folder / "plan.toml").write_text(text)
+    return load.load(folder / "plan.toml", overrides)
+
+
+def journal_of(folder, text):
+    plan = plan_of(folder, text)
+    (lane,) = schedule.lanes(plan, [(plan.targets[0], "local")])
+    return journal.Journal(folder, plan.name, lane.boots, list(lane.boots), seconds_a_boot=60)
+
+
+def test_reboots_run_out_though_no_boot_ever_gives_a_result(tmp_path):
+    journal_of(tmp_path, "boots = 2" + PTI).save(tmp_path)
+    granted = []
+    for number in range(20):
+        kept = journal.load(tmp_path)
+        granted += [str(kept.advance(str(number), number) or kept.turn_home())]
+        kept.save(tmp_path)
+    assert sorted(granted[:4]) == ["off boot 1", "off boot 2", "on boot 1", "on boot 2"]
+    assert granted[4:] == ["True"] + ["False"] * 15
+
+
+def test_a_boot_is_measured_only_in_the_first_boot_after_it_was_set_up(tmp_path):
+    kept = journal_of(tmp_path, PTI)
+    kept.advance("a", 0)
+    assert "did not reboot" in kept.interruption("a")
+    assert kept.interruption("b") is None
+    kept.reached_in = "b"
+    assert kept.interruption("b") is None  # the unit was restarted
+    assert "lost power" in kept.interruption("c")
+    kept.advance("c", 0)
+    assert kept.interruption("d") is None
+
+
+def test_the_time_left_follows_the_boots_and_not_a_clock_set_back(tmp_path):
+    kept = journal_of(tmp_path, "boots = 2" + PTI)
+    assert kept.seconds_left() == 4 * 60
+    for now in (1000, 1100, 50):
+        kept.advance(str(now), now)
+    assert kept.seconds_left() == 2 * 100
+
+
+@pytest.mark.parametrize(("text", "warns"), [(PTI, True), ('cmdline = "quiet"\n', False)])
+def test_the_proposal_warns_when_the_plan_touches_a_mitigation(tmp_path, text, warns):
+    kept = journal_of(tmp_path, text + '[measure]\ntool = "app"\ncommand = ["make"]')
+    said = " ".join(notices.proposal(kept, Store(tmp_path / "out", "plan")).split())
+    assert ("protections" in said) == warns
+    assert f"reboot {13 if warns else 7} times" in said and "plus app in each boot" in said
+
+
+def test_no_plan_can_ask_for_this_machine_and_it_is_swept_alone(tmp_path):
+    with pytest.raises(LabError, match=r"target\.type"):
+        plan_of(tmp_path, 'target.type = "local"', None)
+    with pytest.raises(LabError, match="sweeps no other host"):
+        plan_of(tmp_path, 'target.inventory = "plan.toml"')
+
+
+@pytest.mark.parametrize("text", ["boots = 1", "target.cpus = 1"])
+def test_no_kvm_overrules_the_plan(tmp_path, text):
+    assert plan_of(tmp_path, text, None).targets[0].kvm
+    assert not plan_of(tmp_path, text, load.Overrides(kvm=False)).targets[0].kvm
+
+
+@pytest.fixture
+def tree(tmp_path):
+    for name in ("ours/inner", "elsewhere"):
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "file").touch()
+    for path in tmp_path.rglob("*"):
+        path.chmod(0o755)
+    (tmp_path / "ours/inner/link").symlink_to("../../elsewhere/file")
+    (tmp_path / "way").symlink_to("ours")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("used", "opened", "mode", "writer"),
+    [
+        ("ours/inner/file", "ours/inner/file", 0o646, "any user"),
+        ("ours/inner/file", "ours", 0o775, "group"),
+        ("ours", "ours/inner/file", 0o664, "group"),
+        ("ours", "ours", 0o1777, "any user"),
+        ("ours/new/out", "ours", 0o1777, "any user"),  # someone else could make it first
+        ("way/inner/file", "ours", 0o777, "any user"),
+        ("ours", "elsewhere", 0o777, "any user"),
+        ("ours/inner/../../elsewhere/file", "elsewhere/file", 0o666, "any user"),
+        ("ours/inner/file", "ours", 0o1777, None),
+        ("ours/inner/file", "elsewhere", 0o777, None),
+    ],
+)
+def test_whatever_another_user_could_change_is_refused(tree, used, opened, mode, writer):
+    trust.require("it", tree / used)
+    (tree / opened).chmod(mode)
+    if not writer:
+        trust.require("it", tree / used)
+        return
+    with pytest.raises(LabError, match=f"^{writer}.* can write to {tree / opened},"):
+        trust.require("it", tree / used)
+
+
+def test_an_apps_scripts_and_folder_count_as_its_program(tree):
+    text = f"""[measure]
+        tool = "app"
+        directory = "{tree}/ours"
+        setup = ["./inner/file", "a b"]
+        command = ["sh", "{tree}/elsewhere/file", "--setup=no", "/dev/null"]
+    """
+    (measure,) = plan_of(tree, text).measures
+    assert list(map(str, trust.measure_files(measure, "/bin"))) == [
+        *(f"{tree}/ours", f"{tree}/ours/inner/file"),
+        *("/bin/sh", f"{tree}/elsewhere/file"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "words", [("sweep", "--help"), ("plan", "--help"), ("plan",), ("sweep", "garloff-ibrs", "-n")]
+)
+def test_text_fits_80_columns(words, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    said = lab(*words).stdout
+    assert max(map(len, said.splitlines())) <= 80
+    assert ("exit codes:" in said) == ("--help" in words)
