@@ -18,6 +18,7 @@ static int restore(int count, char **operands)
 static const struct command restore_command = {
 	.name = "restore",
 	.summary = "Undo the changes to the system that a killed run left behind",
+	.examples = "spectoll restore",
 	.run = restore,
 };
 COMMAND(restore_command)

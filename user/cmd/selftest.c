@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The first thing to run on new hardware: each probe once, then whether the figures can be true. */
+#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -9,6 +10,9 @@
 #include "engine/round.h"
 #include "model/checks.h"
 #include "module/check.h"
+#include "output/table.h"
+
+#define NAME_COLUMNS 38
 
 /* What the checks of model/checks.h look at, and the ioctls that are not probes. */
 static const char *const timed[] = {
@@ -42,7 +46,7 @@ static FILE *log_stream(void)
 /* Before it runs: if the machine stops, the last line names the cause. */
 static void announce(const char *name)
 {
-	fprintf(log_stream(), "%-38s ", name);
+	fprintf(log_stream(), "%-*s ", NAME_COLUMNS, name);
 	fflush(log_stream());
 }
 
@@ -51,9 +55,17 @@ static int record(struct tally *tally, const struct check *check)
 	struct selftest_line line = { .name = keep(check->name),
 				      .outcome = outcomes[check->outcome],
 				      .detail = check->detail };
+	const char *outcome = selftest_outcome_names[line.outcome];
 
-	fprintf(log_stream(), "%s%s%s\n", selftest_outcome_names[line.outcome],
-		*check->detail ? ": " : "", check->detail);
+	if (!*check->detail) {
+		fprintf(log_stream(), "%s\n", outcome);
+	} else if (NAME_COLUMNS + strlen(outcome) + strlen(" : ") + strlen(check->detail) <=
+		   terminal_columns()) {
+		fprintf(log_stream(), "%s: %s\n", outcome, check->detail);
+	} else {
+		fprintf(log_stream(), "%s:\n", outcome);
+		print_wrapped(log_stream(), "", 4, "%s", check->detail);
+	}
 	tally->counts[check->outcome]++;
 	return list_add(tally->result->selftest, line);
 }
@@ -202,6 +214,9 @@ static const struct command selftest_command = {
 	.name = "selftest",
 	.synopsis = "[OPTION...]",
 	.summary = "Run each probe once, and check registers and plausibility",
+	.examples = "sudo spectoll selftest -o selftest.json",
+	.exit_fine = "The module was tested, and nothing failed",
+	.exit_undecided = "The module could not be tested",
 	.options = options,
 	.run = selftest,
 };

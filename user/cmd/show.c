@@ -92,6 +92,8 @@ static const struct command show_command = {
 	.name = "show",
 	.synopsis = "FILE... [--format NAME]",
 	.summary = "Print saved results, or export them",
+	.examples = "spectoll show result.json --verbose\n"
+		    "spectoll show before/*.json --format csv",
 	.options = options,
 	.min_operands = 1,
 	.max_operands = -1,

@@ -315,7 +315,7 @@ static void print_answer(const struct answer *answer, const struct layout *layou
 	if (unpriced)
 		print_wrapped(out, "  ?", 4, "Not priced, and in no figure above: %s", unpriced);
 	if (answer->disturbed)
-		print_wrapped(out, "", 2, "DISTURBED: the machine was too busy for sound figures.");
+		print_wrapped(out, "", 2, "DISTURBED: the machine was busy, so measure again.");
 	print_wrapped(out, "", 2, "Direct costs only%s. Each option gives up a protection.",
 		      answer->bounded ? "; >= is a lower bound" : "");
 }

@@ -14,7 +14,7 @@ struct figure figure(double value)
 		snprintf(out.text, sizeof(out.text), "%.3g", value);
 	else if (!isnan(value))
 		snprintf(out.text, sizeof(out.text), "%.*f", (size < 999.95) + (size < 9.995),
-			 value);
+			 size < 0.005 ? 0 : value);
 	return out;
 }
 
@@ -24,7 +24,7 @@ struct figure figure_change(double fraction)
 
 	if (!isnan(fraction))
 		snprintf(out.text, sizeof(out.text), fabs(fraction) < 1e9 ? "%+.1f%%" : "%+.3g%%",
-			 100 * fraction);
+			 fabs(fraction) < 0.0005 ? 0 : 100 * fraction);
 	return out;
 }
 

@@ -12,7 +12,7 @@ struct printable {
 	char text[512];
 };
 
-/* Three or four digits that matter: 0.52, 12.3, 995, 12345. "?" for NAN. */
+/* Three or four digits that matter: 0.52, 12.3, 995, 12345. "?" for NAN, and never -0.00. */
 struct figure figure(double value);
 /* A fraction, with its sign: "+2.5%". */
 struct figure figure_change(double fraction);

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The text format's table of benchmarks, and the reasons for those without a sound figure. */
+/* The text format's table of benchmarks, and the reasons for those that were not measured well. */
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "output/figure.h"
 #include "output/table.h"
 #include "output/text.h"
 
-#define COLUMNS 100
 /* A file from elsewhere may hold more, which its JSON shows. */
 #define MAX_COUNTERS 32
 #define MAX_REASONS 256
@@ -150,24 +150,22 @@ static bool share_reason(const struct row *a, const struct row *b)
 /* One line names the rows that fit, the default arm standing for all; the next gives the reason. */
 static void print_group(const struct row *first, const struct row *end, FILE *out)
 {
-	int width = fprintf(out, "  %s:", row_status_name(first->status));
+	size_t room = MIN(terminal_columns(), 100) - strlen(" and 1000 more"), left_out = 0;
+	size_t width = fprintf(out, "  %s:", row_status_name(first->status));
 	const struct row *named = NULL;
-	size_t left_out = 0;
 
 	for (const struct row *row = first; row < end; row++) {
+		const char *name;
+
 		if (!share_reason(first, row) ||
-		    (named && !strcmp(named->id, row->id) && is_default(named)))
+		    (named && same(named->id, row->id) && is_default(named)))
 			continue;
 		named = row;
-		if (left_out ||
-		    (row > first && width + strlen(row->id) + strlen(row->arm) > COLUMNS - 16))
+		name = is_default(row) ? row->id : keepf("%s (%s)", row->id, row->arm);
+		if (left_out || (row > first && width + strlen(", ") + strlen(name) > room))
 			left_out++;
-		else if (is_default(row))
-			width += fprintf(out, "%s %s", row > first ? "," : "",
-					 printable(row->id).text);
 		else
-			width += fprintf(out, "%s %s (%s)", row > first ? "," : "",
-					 printable(row->id).text, printable(row->arm).text);
+			width += fprintf(out, "%s %s", row > first ? "," : "", name);
 	}
 	if (left_out)
 		fprintf(out, " and %zu more", left_out);
@@ -191,7 +189,7 @@ static void print_reasons(const struct result *result, FILE *out)
 		if (i < count)
 			continue;
 		if (!count)
-			fputs("\nWithout a sound figure\n", out);
+			fputs("\nNot measured, or disturbed\n", out);
 		firsts[count++] = row;
 		print_group(row, end, out);
 	}

@@ -93,3 +93,11 @@ def small_kernel(file: str, pattern: str, replacement: str) -> Path:
 
     name = f"{tree.name}-{cache.digest([file, pattern, replacement])}"
     return cache.entry(f"kernels/{name}", rebuild) / "bzImage"
+
+
+def small_source(file: str) -> str:
+    """A file of the small kernel, without the edit that may be left in its tree."""
+    tree = small_tree()
+    with cache.locked(tree):
+        saved = tree / "unedited" / file.replace("/", "%")
+        return (saved if saved.exists() else tree / file).read_text()
