@@ -60,6 +60,7 @@ def test_every_command_and_option_in_the_manual_exists(spectoll, capsys):
     unknown = []
     for program, command, rest in calls:
         known = re.findall(r"--?[a-z][\w-]*", usage(program, command))
-        flags = re.findall(r" (--?[a-z][\w-]*)", re.split(" -- | #", re.sub("'.*?('|$)", "", rest))[0])
+        ours = re.split(" -- | #", re.sub("'.*?('|$)", "", rest))[0]
+        flags = re.findall(r" (--?[a-z][\w-]*)", ours)
         unknown += [f"{program} {command} {flag}" for flag in flags if flag not in known]
     assert unknown == []

@@ -57,7 +57,9 @@ const char *share_text(struct estimate part, double whole)
 	if (value <= 100 && high > 100)
 		high = 100;
 	if (!(high - low > fmax(0.1 * fabs(value), 0.2)))
-		return keepf("%.*f%%", fabs(value) < 9.95, value);
+		return keepf("%.*f%%", fabs(value) < 9.95, fabs(value) < 0.05 ? 0 : value);
+	low = fabs(low) < (digits ? 0.05 : 0.5) ? 0 : low;
+	high = fabs(high) < (digits ? 0.05 : 0.5) ? 0 : high;
 	return keepf("%.*f%s%.*f%%", digits, low, low < 0 ? " to " : "-", digits, high);
 }
 

@@ -11,14 +11,24 @@ from pathlib import Path
 
 from spectoll_lab import atomic, binary
 from spectoll_lab.cli import Subparsers
-from spectoll_lab.errors import EXIT_ERROR, EXIT_NOTHING_MEASURED, EXIT_OK, LabError
+from spectoll_lab.errors import EXIT_ERROR, EXIT_NOTHING_MEASURED, EXIT_OK, EXIT_SLOWER, LabError
 from spectoll_lab.pgbench import memory, postgres, summary
 from spectoll_lab.pgbench.plan import MODES, SIZES, Plan
 from spectoll_lab.pgbench.stage import DROP_CACHES
 from spectoll_lab.pgbench.study import Result, Study, say
 
-_EXIT_SLOWER = 1
 _ALL_MEMORY = "all"
+_EPILOG = """\
+examples:
+  spectoll-lab pgbench --quick
+  spectoll-lab pgbench --arm ssbd -o pgbench.json
+
+exit codes:
+  0  No arm is slower than the default one
+  1  An arm is slower
+  2  An error
+  4  Nothing could be measured or decided
+"""
 
 
 def _preset(quick: bool) -> Plan:
@@ -45,8 +55,10 @@ def add_parser(subparsers: Subparsers) -> None:
     parser = subparsers.add_parser(
         "pgbench",
         help="measure PostgreSQL under each arm, on a private cluster",
-        description="Measure PostgreSQL under each arm, on a private cluster. "
+        description="Measure PostgreSQL under each arm, on a private cluster.\n"
         "In brackets: the default, then that of --quick.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
     add("--quick", action="store_true", help="a first look, in under three minutes")
@@ -166,5 +178,5 @@ def run(args: argparse.Namespace) -> int:
                 _save(merged, output)
             finally:
                 print(_as_json(merged) if args.json else summary.table(merged))
-    order = (EXIT_ERROR, _EXIT_SLOWER, EXIT_OK)
+    order = (EXIT_ERROR, EXIT_SLOWER, EXIT_OK)
     return next((code for code in order if code in study.exit_codes), EXIT_NOTHING_MEASURED)

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The tests' results as one, and its table. Every figure and verdict in it is spectoll's."""
 
+import textwrap
 from typing import Any
 
 from spectoll_lab.pgbench.plan import MIB
 from spectoll_lab.pgbench.study import Result, Study
 
-_HEADINGS = ("mode", "arm", "tps", "of default", "95% interval", "client", "server", "verdict")
+_HEADINGS = ("mode", "arm", "tps", "relative", "95% interval", "client", "server", "verdict")
 _ALIGNMENTS = "<<>><>><"
 
 
@@ -33,7 +34,7 @@ def _relative(change: float | None) -> str:
 
 
 def _microseconds(ns: float | None) -> str:
-    return "-" if ns is None else f"{ns / 1000:.1f} us"
+    return "-" if ns is None else f"{ns / 1000:.1f}"
 
 
 def _cells(row: dict[str, Any]) -> list[str]:
@@ -44,7 +45,7 @@ def _cells(row: dict[str, Any]) -> list[str]:
         row["arm"],
         f"{row['value']:.0f}",
         _relative(0 if row["arm"] == "default" else versus.get("change")),
-        f"[{low}, {high}]" if low else "",
+        f"{low[:-1]}-{high}" if low else "",
         _microseconds(row["app"]["client_cpu_ns_per_op"]),
         _microseconds(row["app"]["server_cpu_ns_per_op"]),
         row.get("verdict", ""),
@@ -60,6 +61,12 @@ def _title(facts: dict[str, Any]) -> str:
     )
 
 
+def _wrapped(text: str, indent: str = "") -> str:
+    return textwrap.fill(
+        text, 80, initial_indent=indent, subsequent_indent=indent, break_long_words=False
+    )
+
+
 def table(result: Result) -> str:
     measured = [row for row in result["results"] if "value" in row]
     cells = [list(_HEADINGS), *map(_cells, measured)]
@@ -72,9 +79,10 @@ def table(result: Result) -> str:
         for line in cells
     )
     machine, first = result["machine"], result["results"][0]["pgbench"]
+    title = f"PostgreSQL {first['server_version']} on {machine.get('cpu')}"
     lines = [
-        f"PostgreSQL {first['server_version']} on {machine.get('cpu')}, Linux {machine['kernel']}",
-        "Client and server are CPU time for each transaction.",
+        _wrapped(f"{title}, Linux {machine['kernel']}"),
+        "Relative is to the default arm. Client and server: us of CPU for a transaction.",
     ]
     if machine.get("emulated"):
         lines.append("EMULATED: these times mean nothing, and are not costs.")
@@ -88,5 +96,5 @@ def table(result: Result) -> str:
             name = f"{row['id'].removeprefix('app.pgbench.')} ({row['arm']})"
             doubts.setdefault(f"{row['status']}: {row['reason']}", []).append(name)
     for doubt, names in doubts.items():
-        lines += ["", doubt, "  " + ", ".join(names)]
+        lines += ["", _wrapped(doubt), _wrapped(", ".join(names), "  ")]
     return "\n".join(lines)
