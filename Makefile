@@ -4,7 +4,7 @@
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 O ?= build
 VENV ?= build/venv
 CFLAGS ?= -O2 -g
@@ -37,10 +37,10 @@ static: $(O)/spectoll-static ## Build build/spectoll-static, which needs nothing
 
 have-libraries:
 	@$(PKG_CONFIG) --exists jansson || { \
-		echo "jansson is missing: install libjansson-dev and pkg-config, or use 'make run'" >&2; \
+		echo "jansson or pkg-config is missing: run '$(INSTALL_PACKAGES) scripts/packages.txt'" >&2; \
 		exit 2; }
 	@$(CC) $(CPPFLAGS) -E -include unistr.h -x c /dev/null >/dev/null 2>&1 || { \
-		echo "libunistring is missing: install libunistring-dev, or use 'make run'" >&2; \
+		echo "libunistring is missing: run '$(INSTALL_PACKAGES) scripts/packages.txt'" >&2; \
 		exit 2; }
 
 $(O)/obj/%.o: user/% | have-libraries $(GENERATED)
@@ -51,6 +51,10 @@ $(O)/obj/%.o: user/% | have-libraries $(GENERATED)
 $(O)/asan/%.o: user/% | have-libraries $(GENERATED)
 	@mkdir -p $(@D)
 	$(Q)$(COMPILE) -O1 $(SANITIZERS)
+
+# These have the version compiled in.
+VERSIONED := $(patsubst user/%,%.o,$(shell grep -l SPECTOLL_VERSION $(SOURCES)))
+$(addprefix $(O)/obj/,$(VERSIONED)) $(addprefix $(O)/asan/,$(VERSIONED)): Makefile
 
 $(O)/spectoll: $(OBJECTS)
 	@echo "  LINK    $@"

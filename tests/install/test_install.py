@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 
 import pytest
 
@@ -43,17 +44,28 @@ def test_uninstall_removes_it_all(tmp_path):
     assert not files_in(tmp_path)
 
 
-def test_the_man_page_has_every_command_and_option(prefix, spectoll):
-    def render(name):
-        command = ["groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rLL=300n", name]
-        done = subprocess.run(
-            command, cwd=prefix / "share/man/man1", capture_output=True, text=True
-        )
-        assert (done.returncode, done.stderr) == (0, "")
-        return done.stdout
+def render(prefix, name):
+    command = ["groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rLL=300n", name]
+    done = subprocess.run(command, cwd=prefix / "share/man/man1", capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
 
-    assert "sweep" in render("spectoll-lab.1")
-    sections = re.split(r"\n   spectoll (\w+)", render("spectoll.1"))[1:]
+
+def test_the_lab_s_man_page_has_every_command_and_only_real_options(prefix):
+    def lab_help(*command):
+        words = [sys.executable, "-m", "spectoll_lab", *command, "--help"]
+        return subprocess.check_output(words, cwd=ROOT / "tools", text=True)
+
+    sections = re.split(r"\n   spectoll-lab (\w+)", render(prefix, "spectoll-lab.1"))[1:]
+    sections = dict(zip(sections[::2], sections[1::2], strict=True))
+    assert sorted(sections) == sorted(re.findall(r"^    (\w+) ", lab_help(), re.MULTILINE))
+    for command, text in sections.items():
+        options = re.compile(r"--[a-z][a-z-]+")
+        assert set(options.findall(text)) <= set(options.findall(lab_help(command))), command
+
+
+def test_the_man_page_has_every_command_and_option(prefix, spectoll):
+    sections = re.split(r"\n   spectoll (\w+)", render(prefix, "spectoll.1"))[1:]
     sections = dict(zip(sections[::2], sections[1::2], strict=True))
     assert list(sections) == re.findall(r"^  (\w+) ", spectoll("--help").stdout, re.MULTILINE)
     for command, text in sections.items():
@@ -68,8 +80,15 @@ def test_the_man_page_has_every_command_and_option(prefix, spectoll):
         ("run --bu", ["--budget"]),
         ("run syscall.g", ["syscall.getppid"]),
         ("app --arm ss", ["ssbd"]),
-        ("show x --format k", ["ktap"]),
+        ("show x --format b", ["benchstat"]),
         ("app -- --ar", []),
+        ("cost --format k", ["ktap", "kcidb"]),
+        ("compare a b --format m", ["mail", "markdown"]),
+        ("compare a b --format j", ["junit"]),
+        ("compare a b --format c", []),
+        ("help co", ["compare", "cost"]),
+        ("run --counts s", []),
+        ("try x.S --against seq.ver", ["seq.verw"]),
     ],
 )
 def test_completion(prefix, line, expected):
@@ -87,5 +106,8 @@ def test_completion(prefix, line, expected):
 def test_every_version_number_agrees(spectoll):
     version = spectoll("--version").stdout.split()[1]
     assert f'PACKAGE_VERSION="{version}"' in (ROOT / "kmod/dkms.conf").read_text()
-    assert f"spectoll ({version})" in (ROOT / "packaging/debian/changelog").read_text()
+    assert (ROOT / "packaging/debian/changelog").read_text().startswith(f"spectoll ({version})")
+    assert re.findall(r"\nVersion: +(.*)", (ROOT / "packaging/spectoll.spec").read_text()) == [
+        version
+    ]
     assert f'"{version}"' in (ROOT / "tools/spectoll_lab/__init__.py").read_text()
