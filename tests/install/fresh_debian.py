@@ -1,4 +1,4 @@
-"""A minimal Debian 12 with a copy of this checkout in it, as a new user would start."""
+"""A minimal Debian with a copy of this checkout in it, as a new user would start."""
 
 import shutil
 from pathlib import Path
@@ -15,23 +15,31 @@ mount --rbind /sys "$tree/sys"
 mount -t proc proc "$tree/proc"
 exec chroot "$tree" env -i PATH=/usr/sbin:/usr/bin HOME=/root "$@"
 """
-
-
-def bootstrap(tree):
-    mirror = debian.mirror()
-    host.run(["debootstrap", "--variant=minbase", "bookworm", tree, mirror])
+APT = "DEBIAN_FRONTEND=noninteractive apt-get -qq --no-install-recommends"
 
 
 class FreshDebian:
-    def __init__(self, path):
+    """A context in which the tree exists, with make as its only extra package."""
+
+    def __init__(self, path, suite="bookworm"):
+        def bootstrap(tree):
+            host.run(["debootstrap", "--variant=minbase", suite, tree, debian.mirror()])
+
         self.path = path
-        host.run(["cp", "-a", cache.entry("fresh/bookworm", bootstrap), path])
-        (path / "etc/apt/sources.list").write_text(debian.sources("bookworm"))
+        host.run(["cp", "-a", cache.entry(f"fresh/{suite}", bootstrap), path])
+        (path / "etc/apt/sources.list").write_text(debian.sources(suite))
         for name in ("etc/resolv.conf", "etc/hosts"):
             shutil.copy(Path("/", name), path / name)
         for name in host.run(["git", "ls-files"], cwd=ROOT).splitlines():
             (path / "spectoll" / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, path / "spectoll" / name, follow_symlinks=False)
+
+    def __enter__(self):
+        self.run(f"{APT} update; {APT} install make")
+        return self
+
+    def __exit__(self, *_):
+        shutil.rmtree(self.path)
 
     def run(self, script, user="root"):
         namespaces = ["unshare", "--mount", "--pid", "--fork", "--kill-child"]

@@ -1,24 +1,21 @@
 """The README's commands, DKMS and the Debian packages, on a system that has nothing."""
 
-import shutil
-
 import pytest
-from fresh_debian import FreshDebian
+from fresh_debian import APT, FreshDebian
 
 import guestkit
 from harness import rows
 
 pytestmark = [pytest.mark.deep, pytest.mark.timeout(2400)]
 
-APT = "DEBIAN_FRONTEND=noninteractive apt-get -qq --no-install-recommends"
-
 
 @pytest.fixture
-def debian(tmp_path):
-    fresh = FreshDebian(tmp_path / "debian")
-    fresh.run(f"{APT} update; {APT} install make")
-    yield fresh
-    shutil.rmtree(fresh.path)
+def debian(request, tmp_path):
+    with FreshDebian(tmp_path / "debian", getattr(request, "param", "bookworm")) as fresh:
+        yield fresh
+
+
+on_each_release = pytest.mark.parametrize("debian", ["bookworm", "trixie"], indirect=True)
 
 
 def assert_is_a_breakdown(text):
@@ -26,12 +23,25 @@ def assert_is_a_breakdown(text):
     assert "spent on mitigations" in text
 
 
+@on_each_release
+def test_every_package_list_can_be_installed(debian):
+    # Taken together, since two lists may conflict. A virtual name would never count as installed.
+    debian.run("""printf '#!/bin/sh\\necho "$@" >/asked\\n' >/usr/sbin/apt-get""")
+    debian.run("chmod +x /usr/sbin/apt-get; scripts/install-packages $(find -name 'packages*.txt')")
+    names = (debian.path / "asked").read_text().split("--no-install-recommends")[1].split()
+    plan = debian.run(f"rm /usr/sbin/apt-get; {APT} install --simulate {' '.join(names)}")
+    assert "gcc" in names
+    assert [name for name in names if f"Inst {name} " not in plan] == []
+
+
+@on_each_release
 def test_make_run_as_a_user_with_sudo(debian):
     debian.run(
         f"{APT} install sudo; useradd -m newcomer; chown -R newcomer /spectoll; "
         "echo 'newcomer ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/newcomer"
     )
-    assert_is_a_breakdown(debian.run("PATH=/usr/bin make run ARGS='--rounds 2'", user="newcomer"))
+    assert_is_a_breakdown(debian.run("PATH=/usr/bin make run", user="newcomer"))
+    assert (debian.path / "spectoll/build/generated/bpf-1.stamp").exists()
 
 
 def assert_prices_pti_in_a_guest(debian, binary):
@@ -47,8 +57,7 @@ def assert_prices_pti_in_a_guest(debian, binary):
 
 
 def test_make_run_as_root_then_dkms_then_the_packages(debian):
-    assert_is_a_breakdown(debian.run("make run"))
-    assert (debian.path / "spectoll/build/generated/bpf-1.stamp").exists()
+    assert_is_a_breakdown(debian.run("make run ARGS='--rounds 2'"))
 
     release = guestkit.stock("6.1").release
     debian.run(f"{APT} install dkms linux-headers-{release}")
