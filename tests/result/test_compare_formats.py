@@ -73,6 +73,14 @@ def test_a_terminal_gets_colour(spectoll, tmp_path, name, no_colour, coloured):
     assert (b"\x1b[31mslower" in shown) == coloured
 
 
+def test_many_rows_of_one_side_are_counted_but_a_failure_is_shown(compare):
+    before = result(row(), *(row(id=f"b.n{number}") for number in range(7)))
+    after = result(row(), unmeasured("b.n0", "failed", "it crashed"))
+    text = compare.text(before, after)
+    assert "6 more rows" in text and "it crashed" in text and "b.n1" not in text
+    assert "b.n1" in compare.text(before, after, "--verbose")
+
+
 def commit_message(body, folder):
     """What `git am` would take from a mail with this body."""
     mail = f"From: A <a@example.invalid>\nSubject: [PATCH] x\n\nWhy.\n\n{body}---\npatch\n"

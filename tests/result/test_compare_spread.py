@@ -118,6 +118,15 @@ def test_noise_shows_that_the_clock_wanders_by_itself(compare, noise):
     assert compare.row(*sides, *noise(at(2.5, 2.45, 2.55, 2.47, 2.52)))["verdict"] == "same"
 
 
+@pytest.mark.parametrize(("ghz", "verdict"), [(2.45, "same"), (2.3, "inconclusive")])
+def test_a_clock_that_wanders_within_each_run_has_not_changed_between_them(compare, ghz, verdict):
+    def boosting(ghz):
+        rounds = [2500 / (ghz * step) for step in (0.97, 1, 1.03) * 2]
+        return result(row(2500 / ghz, "seq.verw", ghz, rounds=rounds, rounds_cycles=[2500] * 6))
+
+    assert compare.row(boosting(2.5), boosting(ghz))["verdict"] == verdict
+
+
 @pytest.mark.parametrize(
     "unfit",
     [side(EXACT[:2]), side(EXACT, status="disturbed", reason="busy"), side(EXACT, per="other")],

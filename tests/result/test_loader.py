@@ -73,7 +73,8 @@ def test_a_cut_at_any_byte_is_called_a_truncation(spectoll, tmp_path):
 
 def test_what_is_no_file_or_too_large_is_refused(spectoll, tmp_path):
     assert "No such file" in spectoll.refuses("show", tmp_path / "absent.json")
-    assert "directory" in spectoll.refuses("show", tmp_path)
+    assert "holds no result" in spectoll.refuses("show", tmp_path)
+    assert "directory" in spectoll.refuses("rebuild", tmp_path)
     assert "64 MiB" in spectoll.refuses("show", "/dev/zero")
     large = save(tmp_path / "large.json", result())
     os.truncate(large, (64 << 20) + 1)

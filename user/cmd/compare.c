@@ -185,9 +185,9 @@ static const struct command compare_command = {
 	.summary = "Say what changed between two results, or two folders of them",
 	.examples = "spectoll compare before/ after/ --format mail\n"
 		    "spectoll compare a.json b.json --noise unchanged/",
-	.exit_fine = "nothing got slower",
-	.exit_slower = "something got slower",
-	.exit_undecided = "nothing could be decided",
+	.exit_fine = "Nothing got slower",
+	.exit_slower = "Something got slower",
+	.exit_undecided = "Nothing could be decided",
 	.options = options,
 	.min_operands = 2,
 	.max_operands = 2,

@@ -3,10 +3,13 @@
 #include <string.h>
 
 #include "model/compare/track.h"
+#include "stats/contrast.h"
 #include "stats/stats.h"
 
 /* A shift of the core clock that is smaller than this cannot turn a verdict round. */
 #define CLOCK_TOLERANCE 0.01
+/* However far a clock wanders within a run, one that shifts by more than this is another clock. */
+#define CLOCK_WANDER 0.05
 /* A round trip between two cores takes four times as long once they share no cache. */
 #define ROUND_TRIP_TOLERANCE 0.5
 
@@ -77,6 +80,22 @@ static int add_estimate(struct series *series, struct run_sample sample, struct 
 	return series_add(series, sample);
 }
 
+/* The standard deviation of the core clock over a row's rounds, as a fraction; 0 if unknown. */
+static double clock_wander(const struct row *row)
+{
+	double sum = 0, squares = 0, count = row->round_count;
+
+	if (!row->rounds || !row->rounds_cycles || count < 2)
+		return 0;
+	for (size_t i = 0; i < row->round_count; i++) {
+		double ghz = row->rounds_cycles[i] / row->rounds[i];
+
+		sum += ghz;
+		squares += ghz * ghz;
+	}
+	return sqrt(fmax(count * squares / (sum * sum) - 1, 0));
+}
+
 static int add_samples(struct track *track, struct origin origin, const struct row *row)
 {
 	struct run_sample sample = { .origin = origin,
@@ -96,6 +115,7 @@ static int add_samples(struct track *track, struct origin origin, const struct r
 				ratio * sample_error(row->time)));
 	/* Near zero, cycles over ns is noise, and only the recorded clock will do. */
 	sample.value = row->time.low > 0 || isnan(row->core_ghz) ? ratio : row->core_ghz;
+	sample.error = clock_wander(row);
 	if (!err && !sample.disturbed && sample.value > 0)
 		err = series_add(&track->clock, sample);
 	return err;
@@ -198,7 +218,8 @@ struct reason track_mismatch(const struct track *track)
 		const char *status = trait_text(&traits[TRAIT_STATUS], side);
 
 		if (!series_count(&track->time, side) && *status)
-			return reason_of(REASON_ONE_SIDED, "%s in %s: %s", status, side_names[side],
+			return reason_of(track->failed ? REASON_FAILED : REASON_ONE_SIDED,
+					 "%s in %s: %s", status, side_names[side],
 					 trait_text(&traits[TRAIT_REASON], side));
 		if (!series_count(&track->time, side))
 			return reason_of(REASON_ONE_SIDED, "not in %s", side_names[side]);
@@ -220,12 +241,15 @@ struct reason track_mismatch(const struct track *track)
 double track_clock_shift(const struct track *track)
 {
 	double mean[SIDES_AND_NOISE], squares = 0, freedom = 0, share = 0, scatter = 0, shift;
+	double wander = CLOCK_WANDER;
 
 	for (enum side side = BEFORE; side < SIDES_AND_NOISE; side++) {
 		double count = series_count(&track->clock, side), sum = 0;
 
-		list_for_each(sample, track->clock.samples[side])
+		list_for_each(sample, track->clock.samples[side]) {
 			sum += log(sample->value);
+			wander = fmin(wander, 2 * sample->error);
+		}
 		mean[side] = count ? sum / count : NAN;
 		list_for_each(sample, track->clock.samples[side])
 			squares += pow(log(sample->value) - mean[side], 2);
@@ -233,8 +257,11 @@ double track_clock_shift(const struct track *track)
 		share += count && side != NOISE ? 1 / count : 0;
 	}
 	if (freedom)
-		scatter =
-			stats_t_quantile(0.975, fmax(freedom, 4)) * sqrt(share * squares / freedom);
+		scatter = stats_t_quantile(0.975, fmax(freedom, ENOUGH_FREEDOM)) *
+			  sqrt(share * squares / freedom);
+	/* A boosting core moves by percents from round to round, and so from run to run. */
+	if (freedom < ENOUGH_FREEDOM)
+		scatter = fmax(scatter, wander);
 	shift = mean[AFTER] - mean[BEFORE];
 	return fabs(shift) > fmax(CLOCK_TOLERANCE, scatter) ? expm1(shift) : 0;
 }

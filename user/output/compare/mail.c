@@ -100,8 +100,8 @@ void comparison_print_mail(const struct comparison *comparison, FILE *out)
 	print_facts(comparison, out);
 	print_rows(comparison, out);
 	fputc('\n', out);
-	print_wrapped(out, "", INDENT, "spectoll " SPECTOLL_VERSION ": %s. %s",
-		      phrase_tally(comparison), spreads ?: "");
+	print_wrapped(out, "", INDENT, "spectoll " SPECTOLL_VERSION ": %s.%s%s",
+		      phrase_tally(comparison), spreads ? " " : "", spreads ?: "");
 	fputc('\n', out);
 	print_wrapped(out, "", INDENT, "%s", cut_words(comparison->summary, MAIL_COLUMNS - INDENT));
 }

@@ -9,6 +9,8 @@
 #include "output/table.h"
 
 #define DETAIL_INDENT 4
+/* More rows than this that only one side has would bury the answer. */
+#define MAX_ONE_SIDED 5
 
 static void add_side(struct table *table, const char *name, const struct side_record *side)
 {
@@ -94,13 +96,20 @@ static void print_rows(const struct comparison *comparison, FILE *out)
 {
 	struct table table = { .columns = "wRrrrl" };
 	struct notes notes = { 0 };
+	size_t hidden = 0;
 
+	list_for_each(row, comparison->comparisons)
+		hidden += row->reason.code == REASON_ONE_SIDED;
+	if (verbose || hidden <= MAX_ONE_SIDED)
+		hidden = 0;
 	fputc('\n', out);
 	table_add(&table, "benchmark\tbefore\tafter\tchange\t%s\tverdict",
 		  phrase_interval_title(comparison));
 	for_each_row_by_verdict(row, comparison) {
 		const char *unit = same(row->unit, "cycles") ? "cyc" : row->unit;
 
+		if (hidden && row->reason.code == REASON_ONE_SIDED)
+			continue;
 		table_add(&table, "%s\t%s\t%s %-3s\t%s\t%s\t%s", phrase_name(row->id, row->arm),
 			  phrase_figure(row->shift.before), phrase_figure(row->shift.after),
 			  printable(unit).text, phrase_change(comparison, &row->shift),
@@ -111,6 +120,10 @@ static void print_rows(const struct comparison *comparison, FILE *out)
 			add_detail(&table, comparison, row);
 		add_counters(&table, row);
 	}
+	if (hidden)
+		table_span(&table, 0,
+			   "%zu more rows were measured on one side only; --verbose lists them.",
+			   hidden);
 	table_print(&table, out);
 	notes_print(&notes, out);
 }
