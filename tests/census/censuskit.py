@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -24,7 +25,7 @@ def census(*args, code=0, env=None, **options):
         env={**os.environ, **ENV, **(env or {})},
         **options,
     )
-    assert done.returncode == code, done.stdout + done.stderr
+    assert done.returncode == code, re.findall(r'"reason": .*', done.stdout) or done
     return done
 
 

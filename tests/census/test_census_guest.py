@@ -149,8 +149,10 @@ def test_the_tsc_and_qemus_own_log_agree(tmp_path):
         module=False,
     )
     ours = counts(of_stock("6.12", "--cpu=Skylake-Client"))
+    # The TSC counts each turn of the REP MOVSQ with which sync_regs() copies 21 registers.
     assert guest["stamps"].json() == {
-        name: ours[name]["instructions"] for name in ("syscall.getppid", "syscall.int80")
+        "syscall.getppid": ours["syscall.getppid"]["instructions"],
+        "syscall.int80": ours["syscall.int80"]["instructions"] + 21,
     }
     spans = log.read_bytes().split(b"serial_write write addr 0x00 val 0x0e")[1:8:2]
     writes = dict(zip(sizes, (span.count(b"CR3 update") for span in spans), strict=True))

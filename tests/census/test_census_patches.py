@@ -76,3 +76,12 @@ def test_a_missing_verw_fails_its_check(against):
     # Another operation fails too if a tick happens to interrupt it in user mode.
     assert {check["id"] for check in failed} >= set(by_iret)
     assert "FAILED: verw, page fault (fault.minor)" in text
+
+
+def test_code_that_only_moves_decides_nothing(against):
+    """Half a cache line sends every later branch to the other side of ITS's rule."""
+    padding = r'asm(".pushsection .text; .skip 32, 0xcc; .popsection");\n'
+    document, text, changes = against("arch/x86/kernel/process_64.c", "^", padding, code=0)
+    assert changes == {}
+    assert document["changes"]
+    assert "[moves with addresses]" in text

@@ -83,10 +83,12 @@ def _write_initramfs(path: Path, harness: Path) -> None:
 
 def _with_initramfs(request: Request, scratch: Path) -> list[str]:
     _write_initramfs(scratch / "initramfs", request.harness)
-    # The harness starts the second CPU. rdinit= comes last because it clears the words that
-    # the kernel would hand to init.
+    # An older kernel would wait for ever for its second CPU, so the harness starts that one.
+    version = [int(part) for part in re.findall(r"\d+", request.kernel.release or "")[:2]]
+    late = "maxcpus=1 " if version < [6, 5] else ""
+    # rdinit= comes last because it clears the words that the kernel would hand to init.
     cmdline = (
-        f"console=ttyS0 panic=-1 oops=panic maxcpus=1 {request.options} "
+        f"console=ttyS0 panic=-1 oops=panic {late}{request.options} "
         f"rdinit=/init -- marked {' '.join(request.globs)}"
     )
     return [
@@ -136,7 +138,7 @@ def _text(path: Path) -> str:
 def _stage(stream: Stream) -> str:
     if stream.operations:
         return f"counting {stream.operations[-1].id}"
-    return "reading its symbols" if stream.started else "booting"
+    return "reading its symbols" if stream.sections else "booting"
 
 
 def _cause(request: Request, scratch: Path, stream: Stream, hung: bool) -> LabError:

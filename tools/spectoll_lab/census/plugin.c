@@ -12,33 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Distributions ship no qemu-plugin.h. QEMU_RELEASE is 702 for 7.2. */
-struct qemu_plugin_tb;
-struct qemu_plugin_insn;
-typedef void on_execute(unsigned int cpu, void *data);
-enum {
-	NO_REGISTERS
-};
-
-void qemu_plugin_reset(uint64_t id, void (*done)(uint64_t id));
-void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id,
-					   void (*call)(uint64_t id, struct qemu_plugin_tb *tb));
-void qemu_plugin_register_vcpu_tb_exec_cb(struct qemu_plugin_tb *tb, on_execute *call, int flags,
-					  void *data);
-void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_plugin_insn *insn, on_execute *call,
-					    int flags, void *data);
-size_t qemu_plugin_tb_n_insns(const struct qemu_plugin_tb *tb);
-uint64_t qemu_plugin_tb_vaddr(const struct qemu_plugin_tb *tb);
-struct qemu_plugin_insn *qemu_plugin_tb_get_insn(const struct qemu_plugin_tb *tb, size_t index);
-uint64_t qemu_plugin_insn_vaddr(const struct qemu_plugin_insn *insn);
-size_t qemu_plugin_insn_size(const struct qemu_plugin_insn *insn);
-void *qemu_plugin_insn_haddr(const struct qemu_plugin_insn *insn);
-#if QEMU_RELEASE >= 901
-size_t qemu_plugin_insn_data(const struct qemu_plugin_insn *insn, void *bytes, size_t size);
-#else
-const void *qemu_plugin_insn_data(const struct qemu_plugin_insn *insn);
-#endif
-int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv);
+#include "plugin_api.h"
 
 int qemu_plugin_version = QEMU_RELEASE >= 901 ? 3 : QEMU_RELEASE >= 900 ? 2 : 1;
 
@@ -53,8 +27,6 @@ enum marker {
 	MARK_QUIT,
 };
 
-#define MAX_CPUS 8
-#define MAX_INSN_BYTES 15
 #define MAX_BLOCK_INSNS 512
 #define PAGE_BYTES 4096
 #define TEXT_SIZE_OFFSET 8
@@ -88,6 +60,7 @@ static struct {
 
 static struct {
 	bool open, stamped, recording;
+	bool in_block; /* the block now running is the last of the path */
 	unsigned int cpu;
 	/* For each block that ran, the number of the last of its instructions that did. */
 	uint32_t *path;
@@ -125,23 +98,24 @@ static void extend_path(uint32_t number)
 	window.path[window.length++] = number;
 }
 
-static bool follows(unsigned int cpu)
-{
-	return window.recording && cpu == window.cpu;
-}
-
 static void on_block(unsigned int cpu, void *data)
 {
 	const struct block *block = data;
 	uint32_t last = block->first + block->count - 1;
 
+	/* The guest has one CPU when totals are wanted. */
+	if (wanted == MARK_WANT_PATHS && window.recording)
+		cpu = running_cpu(cpu);
+	window.in_block = false;
 	/* QEMU runs each turn of a REP instruction as a block of its own. */
 	if (block->repeats && block->address == latest[cpu].address)
 		return;
-	if (wanted == MARK_WANT_TOTALS && window.open)
+	if (wanted == MARK_WANT_TOTALS && window.open) {
 		count_edge(latest[cpu].number, last);
-	else if (follows(cpu))
+	} else if (window.recording && cpu == window.cpu) {
 		extend_path(block->first);
+		window.in_block = true;
+	}
 	latest[cpu].number = last;
 	latest[cpu].address = block->last_address;
 }
@@ -149,14 +123,15 @@ static void on_block(unsigned int cpu, void *data)
 /* A fault, or an access to a device, leaves a block early. Totals neglect that, for speed. */
 static void on_instruction(unsigned int cpu, void *number)
 {
-	if (follows(cpu) && window.length)
+	(void)cpu;
+	if (window.in_block)
 		window.path[window.length - 1] = (uintptr_t)number;
 }
 
 static void on_stamp(unsigned int cpu, void *unused)
 {
 	(void)unused;
-	if (window.open && window.stamped && cpu == window.cpu) {
+	if (window.open && window.stamped && running_cpu(cpu) == window.cpu) {
 		window.recording = true;
 		window.length_at_stamp = window.length;
 	}
@@ -215,7 +190,7 @@ static void on_marker(unsigned int cpu, void *data)
 		window.open = true;
 		window.stamped = marker == MARK_OPEN_STAMPED;
 		window.recording = !window.stamped;
-		window.cpu = cpu;
+		window.cpu = running_cpu(cpu);
 		window.length = window.length_at_stamp = 0;
 		break;
 	case MARK_CLOSE:
@@ -231,19 +206,6 @@ static void on_marker(unsigned int cpu, void *data)
 	}
 }
 
-static size_t read_instruction(const struct qemu_plugin_insn *insn, uint8_t *bytes)
-{
-	size_t size = qemu_plugin_insn_size(insn);
-
-	size = size < MAX_INSN_BYTES ? size : MAX_INSN_BYTES;
-#if QEMU_RELEASE >= 901
-	return qemu_plugin_insn_data(insn, bytes, size);
-#else
-	memcpy(bytes, qemu_plugin_insn_data(insn), size);
-	return size;
-#endif
-}
-
 static void watch_user_instruction(struct qemu_plugin_insn *insn)
 {
 	uint8_t bytes[MAX_INSN_BYTES];
@@ -251,7 +213,7 @@ static void watch_user_instruction(struct qemu_plugin_insn *insn)
 	uint32_t marker;
 
 	if (size == 2 && !memcmp(bytes, "\x0f\x31", 2) && wanted == MARK_WANT_PATHS)
-		qemu_plugin_register_vcpu_insn_exec_cb(insn, on_stamp, NO_REGISTERS, NULL);
+		qemu_plugin_register_vcpu_insn_exec_cb(insn, on_stamp, READS_REGISTERS, NULL);
 	if (size != 7 || memcmp(bytes, "\x0f\x1f\x80", 3) != 0)
 		return;
 	memcpy(&marker, bytes + 3, sizeof(marker));
@@ -263,7 +225,7 @@ static void watch_user_instruction(struct qemu_plugin_insn *insn)
 		qemu_plugin_register_vcpu_insn_exec_cb(insn, on_text, NO_REGISTERS,
 						       qemu_plugin_insn_haddr(insn));
 	else if (marker > MARK_TEXT && marker <= MARK_QUIT)
-		qemu_plugin_register_vcpu_insn_exec_cb(insn, on_marker, NO_REGISTERS,
+		qemu_plugin_register_vcpu_insn_exec_cb(insn, on_marker, READS_REGISTERS,
 						       (void *)(uintptr_t)marker);
 }
 
@@ -320,7 +282,7 @@ static void on_translation(uint64_t id, struct qemu_plugin_tb *tb)
 	if (!wanted || !count)
 		return;
 	block = find_block(tb, count);
-	qemu_plugin_register_vcpu_tb_exec_cb(tb, on_block, NO_REGISTERS, block);
+	qemu_plugin_register_vcpu_tb_exec_cb(tb, on_block, READS_REGISTERS, block);
 	for (size_t i = 1; i < count && wanted == MARK_WANT_PATHS; i++)
 		qemu_plugin_register_vcpu_insn_exec_cb(qemu_plugin_tb_get_insn(tb, i),
 						       on_instruction, NO_REGISTERS,

@@ -25,7 +25,8 @@ def _run(*command: str | Path) -> subprocess.CompletedProcess[str]:
 
 def _plugin(release: int) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "spectoll"
-    plugin = cache / f"census-{release}-{hashlib.sha256(_SOURCE.read_bytes()).hexdigest()[:16]}.so"
+    source = _SOURCE.read_bytes() + _SOURCE.with_name("plugin_api.h").read_bytes()
+    plugin = cache / f"census-{release}-{hashlib.sha256(source).hexdigest()[:16]}.so"
     if plugin.exists():
         return plugin
     compiler = shlex.split(os.environ.get("CC", "")) or ["cc"]

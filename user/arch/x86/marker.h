@@ -13,7 +13,7 @@
 enum marker {
 	MARK_TEXT = 0x5ec75000, /* the rest of this page holds text */
 	MARK_WANT_PATHS, /* from now on, record each window's path */
-	MARK_WANT_TOTALS, /* from now on, add up what all CPUs run in a window */
+	MARK_WANT_TOTALS, /* from now on, add up all that runs in a window */
 	MARK_OPEN,
 	MARK_OPEN_STAMPED, /* only what lies between the window's first and last RDTSC counts */
 	MARK_CLOSE,
