@@ -113,6 +113,7 @@ def test_counts_are_the_commonest_path_and_the_mean_leaves_out_ticks():
     )
     assert (operation.counts["instructions"], operation.share) == (1, 0.6)
     assert operation.mean_counts["instructions"] == 2
+    assert operation.varying == ["asm_sysvec_apic_timer_interrupt", "work"]
 
 
 @pytest.mark.parametrize("returns", [[], SAFE_RET], ids=["bare", "thunked"])
@@ -180,6 +181,8 @@ def test_an_rsb_fill_has_32_calls(calls, outcome):
         ("retpoline", "on", [("work", LFENCE, CALL_RAX)], "failed", "work"),
         ("fenced_branch", "on", [("work", LFENCE, CALL_RAX)], "ok", None),
         ("its_branch", "on", [("work+31", CALL_RAX)], "ok", None),
+        ("its_branch", "on", [("work+60", f"2e2e2e{CALL_RAX}")], "ok", "work"),
+        ("its_branch", "on", [("work+63", f"2e2e2e{CALL_RAX}")], "failed", "work"),
         ("its_branch", "on", [("work+30", CALL_RAX)], "failed", "work"),
     ],
 )

@@ -99,6 +99,16 @@ def test_without_a_usual_path_on_both_sides_nothing_is_decided(lab, members):
     assert (lab(after)[0], lab(after, "--bisect")[0]) == (4, 125)
 
 
+def test_a_function_that_differs_between_common_paths_decides_nothing(lab):
+    flipped = {"hrtimer_start": {"instructions": 8}}
+    code, text = lab(patched(flipped, varying=["hrtimer_start"]))
+    assert code == 0
+    assert "+8 instructions (hrtimer_start) [its paths vary]" in text
+    code, text = lab(patched({**flipped, "helper": {"instructions": 1}}, varying=["hrtimer_start"]))
+    assert code == 1
+    assert "+1 instruction (helper)\n" in text
+
+
 def test_a_failed_check_decides_whatever_the_counts(lab):
     failed = {"mitigation": "verw", "id": "fault.minor", "outcome": "failed", "reason": "no VERW"}
     code, text = lab({**BEFORE, "checks": [failed]})

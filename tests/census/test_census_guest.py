@@ -79,6 +79,8 @@ BOOTS = {
 @pytest.mark.parametrize("kernel", kernels.SUPPORTED)
 def test_every_kernel_runs_what_the_table_says(kernel, boot):
     options, active = BOOTS[boot]
+    if kernel == "5.10":  # it never got the BHI loop
+        active = active - {"bhi"}
     document = of_stock(kernel, *options)
     agrees_with_the_table(document)
     found = {(check["mitigation"], check["id"]): check.get("found") for check in document["checks"]}

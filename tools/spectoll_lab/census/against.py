@@ -4,7 +4,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from spectoll_lab.census.file import Census, Change, Counts, Operation
+from spectoll_lab.census.file import Census, Change, Counts, Operation, Undecided
 
 # In the order of their weight in a cover letter. Each is a count of its own, not part of another.
 _COMPARED = (
@@ -21,7 +21,7 @@ _COMPARED = (
 # Whether a branch takes an ITS thunk depends on where in a cache line it happens to lie.
 _ITS = ("returns.its", "indirect_branches.its")
 _ITS_THUNKS = re.compile(r"its_return_thunk|__x86_indirect_its_thunk_\w+|\(ITS thunk\)")
-_USUAL_SHARE = 0.5
+_USUAL_SHARE = 1 / 3
 
 
 def _steady(counts: Counts, function: str | None, key: str, its: set[str]) -> float:
@@ -39,7 +39,7 @@ def _steady(counts: Counts, function: str | None, key: str, its: set[str]) -> fl
 
 
 def repeats(operation: Operation) -> bool:
-    """Whether most of its runs took one path, so that a change in its counts is the kernel's."""
+    """Whether one path is common enough for a change in its counts to be the kernel's."""
     return operation.id != "command" and (operation.share is None or operation.share > _USUAL_SHARE)
 
 
@@ -54,45 +54,45 @@ def _largest_first(parts: Mapping[str, float]) -> dict[str, int | float]:
 
 
 def _changes(
-    before: Operation, after: Operation, threshold: float, its: set[str]
+    before: Operation, after: Operation, count: str, threshold: float, its: set[str]
 ) -> Iterator[Change]:
-    names = before.functions.keys() | after.functions.keys()
-    varies = not (repeats(before) and repeats(after))
-    registers = sorted(
-        {k for s in (before, after) for k in s.counts if k.startswith("msr_writes.")}
+    """The change in one count, in up to three parts: the kernel's, the paths', the addresses'."""
+    moved = _largest_first(
+        {
+            name: _steady(after.functions.get(name, {}), name, count, its)
+            - _steady(before.functions.get(name, {}), name, count, its)
+            for name in before.functions.keys() | after.functions.keys()
+        }
     )
-    for key in _COMPARED:
-        for count in registers if key == "msr_writes" and registers else [key]:
-            old, new = before.counts.get(count, 0), after.counts.get(count, 0)
-            base = _steady(before.counts, None, count, its)
-            steady = _whole(_steady(after.counts, None, count, its) - base)
-            functions = _largest_first(
-                {
-                    name: _steady(after.functions.get(name, {}), name, count, its)
-                    - _steady(before.functions.get(name, {}), name, count, its)
-                    for name in names
-                }
+    old, base = before.counts.get(count, 0), _steady(before.counts, None, count, its)
+    steady = _steady(after.counts, None, count, its) - base
+    if repeats(before) and repeats(after):
+        varying = {f: part for f, part in moved.items() if f in (*before.varying, *after.varying)}
+        by_paths: float = sum(varying.values())
+    else:
+        varying, by_paths = moved, steady
+    parts: list[tuple[Undecided | None, float, dict[str, int | float]]] = [
+        (None, steady - by_paths, {f: part for f, part in moved.items() if f not in varying}),
+        ("paths", by_paths, varying),
+        ("addresses", after.counts.get(count, 0) - old - steady, {}),
+    ]
+    for undecided, amount, functions in parts:
+        if _whole(amount) or functions:
+            yield Change(
+                id=after.id,
+                count=count,
+                before=old,
+                after=max(_whole(old + amount), 0),
+                functions=functions,
+                grew=not undecided and _whole(amount) > base * threshold / 100,
+                undecided=undecided,
             )
-            if steady or functions:
-                yield Change(
-                    id=after.id,
-                    count=count,
-                    before=old,
-                    after=_whole(old + steady),
-                    functions=functions,
-                    grew=not varies and steady > base * threshold / 100,
-                    undecided="paths" if varies else None,
-                )
-            if _whole(new - old - steady):
-                yield Change(
-                    id=after.id,
-                    count=count,
-                    before=_whole(old + steady),
-                    after=new,
-                    functions={},
-                    grew=False,
-                    undecided="addresses",
-                )
+
+
+def _compared(before: Operation, after: Operation) -> Iterator[str]:
+    registers = sorted(key for key in before.counts | after.counts if key.startswith("msr_writes."))
+    for key in _COMPARED:
+        yield from registers if key == "msr_writes" and registers else [key]
 
 
 def changes(before: Census, after: Census, threshold: float) -> list[Change]:
@@ -107,5 +107,6 @@ def changes(before: Census, after: Census, threshold: float) -> list[Change]:
         change
         for name, operation in after.counted.items()
         if name in before.counted
-        for change in _changes(before.counted[name], operation, threshold, its)
+        for count in _compared(before.counted[name], operation)
+        for change in _changes(before.counted[name], operation, count, threshold, its)
     ]

@@ -27,10 +27,6 @@ STEPS = {
 }
 # Call depth tracking counts a retpoline's call and return itself, and so leaves that RET bare.
 _COUNTED_RETPOLINE = re.compile(r"__x86_indirect_(call_|jump_)?thunk_\w+")
-# Not by design, but no patch's doing either: these are reported, and fail nothing.
-_KNOWN_BARE = {
-    "irqentry_exit": "a static call that the kernel turns into a RET before it chooses its thunk"
-}
 _UPPER_HALF = 32  # of a cache line, where ITS does not reach
 
 
@@ -40,6 +36,17 @@ def _last_byte(branch: Instruction) -> int:
 
 def _place(branch: Instruction) -> str:
     return f"{branch.function.name}+{branch.address - branch.function.address:#x}"
+
+
+def _known_gap(branch: Instruction, for_its: bool) -> str | None:
+    """Not by design, but no patch's doing either: these are reported, and fail nothing."""
+    if branch.kind == "ret" and branch.function.name == "irqentry_exit":
+        return "a static call that the kernel turns into a RET before it chooses its thunk"
+    if for_its and branch.kind == "indirect" and branch.operands.isalnum():
+        unpadded = 3 if branch.operands[-1].isdigit() else 2
+        if (branch.address + unpadded - 1) & _UPPER_HALF:
+            return "the prefixes that pad it carry its end into the next cache line"
+    return None
 
 
 class Taken:
@@ -75,16 +82,15 @@ class Taken:
                 check.reason = f"it is off, but a {noun} in {check.function} uses its thunk"
             return
         bare = self._bare[step.count] + (self._fenced if name == "retpoline" else [])
-        if (used[0] if used else step.thunks[-1]) == "its":
+        if for_its := (used[0] if used else step.thunks[-1]) == "its":
             bare = [each for each in bare if not _last_byte(each) & _UPPER_HALF]
         if name == "counted_return":
             bare = [each for each in bare if not _COUNTED_RETPOLINE.fullmatch(each.function.name)]
-        if known := [
-            each for each in bare if each.kind == "ret" and each.function.name in _KNOWN_BARE
-        ]:
-            check.function = known[0].function.name
-            check.reason = f"a bare return at {_place(known[0])}: {_KNOWN_BARE[check.function]}"
-            bare = [each for each in bare if each not in known]
+        for each in bare:
+            if gap := _known_gap(each, for_its):
+                check.function = each.function.name
+                check.reason = f"a bare {noun} at {_place(each)}: {gap}"
+        bare = [each for each in bare if not _known_gap(each, for_its)]
         others = sorted(
             function
             for function, key in self._counts

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from spectoll_lab.census import branches, visits
 from spectoll_lab.census.code import Code
 from spectoll_lab.census.file import Check
-from spectoll_lab.census.operation import commonest, per_operation
+from spectoll_lab.census.operation import common_paths, per_operation
 from spectoll_lab.census.stream import Marked
 from spectoll_lab.census.table import Mitigation
 from spectoll_lab.census.visits import Visit
@@ -62,7 +62,7 @@ class _Paths:
     def __init__(self, code: Code, marked: Marked) -> None:
         find = visits.Visits(code)
         every = {path for each in marked.passes.values() for path in each.paths}
-        path, _ = commonest(marked.passes["batch"])
+        path, _ = common_paths(marked.passes["batch"])[0]
         self.ops = marked.passes["batch"].ops
         self.usual = list(find(path))
         self.visits = dict.fromkeys([*self.usual, *(v for p in sorted(every) for v in find(p))])

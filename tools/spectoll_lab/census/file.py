@@ -42,6 +42,7 @@ _ABOUT_COUNTS = (
 
 Number = Annotated[int, Meta(ge=0, le=10**18)] | Annotated[float, Meta(ge=0, le=1e18)]
 Counts = dict[str, Number]
+Undecided = Literal["addresses", "paths"]
 
 
 def _about(text: str) -> Meta:
@@ -58,6 +59,9 @@ class Operation(Struct, kw_only=True, omit_defaults=True):
     syscalls_per_op: Number | None = None
     counts: Annotated[Counts, _about(f"The commonest path under SCHED_BATCH. {_ABOUT_COUNTS}")] = {}
     share: Annotated[Number | None, _about("The fraction of operations with that path")] = None
+    varying: Annotated[
+        list[str], _about("Functions that differ on another path taken by a tenth or more")
+    ] = []
     mean_counts: Annotated[
         Counts, _about("The mean under the default scheduler, without timer ticks")
     ] = {}
@@ -80,17 +84,17 @@ class Check(Struct, kw_only=True, omit_defaults=True):
 
 
 class Change(Struct, kw_only=True, omit_defaults=True):
-    """One count that differs from that of the census given to --against."""
+    """How one count differs from that of --against. What decides nothing is listed apart."""
 
     id: str
     count: str
     before: Number
-    after: Number
+    after: Annotated[Number, _about("With this part of the change alone")]
     functions: Annotated[dict[str, int | float], _about("Each function's part in the change")]
     grew: Annotated[bool, _about("By more than the threshold, and it decides")]
     undecided: Annotated[
-        Literal["addresses", "paths"] | None,
-        _about("It moves with addresses alone, or no path was the usual one"),
+        Undecided | None,
+        _about("It moves with addresses alone, or it differs between the common paths"),
     ] = None
 
 

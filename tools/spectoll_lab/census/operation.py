@@ -9,14 +9,17 @@ from spectoll_lab.census.code import Code
 from spectoll_lab.census.file import COUNTS, Counts, Operation
 from spectoll_lab.census.stream import Marked, Pass, Trace
 
+_COMMON_SHARE = 0.1
 
-def commonest(windows: Pass) -> tuple[Trace, int]:
-    """A path, and how many windows ran its blocks, in any order."""
+
+def common_paths(windows: Pass) -> list[tuple[Trace, int]]:
+    """Each with how many windows ran its blocks, in any order. The commonest comes first."""
     alike: dict[frozenset[tuple[int, int]], Trace] = {}
     times: Counter[Trace] = Counter()
     for path, count in windows.paths.items():
         times[alike.setdefault(frozenset(Counter(path).items()), path)] += count
-    return min(times.items(), key=lambda item: (-item[1], len(item[0])))
+    first, *rest = sorted(times.items(), key=lambda item: (-item[1], len(item[0])))
+    return [first, *(each for each in rest if each[1] >= _COMMON_SHARE * times.total())]
 
 
 def _without_ticks(code: Code, windows: Pass) -> Counter[Trace]:
@@ -85,8 +88,10 @@ def operation_of(code: Code, marked: Marked) -> Operation:
         if not (batch.paths and default.paths):
             entry.status, entry.reason = "failed", "its number of operations never repeated"
             return entry
-        path, times = commonest(batch)
+        (path, times), *rivals = common_paths(batch)
         usual, ops = tally.tally(code, tally.edges_of(path)), batch.ops
+        others = [tally.tally(code, tally.edges_of(rival)) for rival, _ in rivals]
+        entry.varying = sorted({name for t in others for name, _ in (t - usual) + (usual - t)})
         calm = _without_ticks(code, default)
         every, every_ops = tally.tally_paths(code, calm.items()), calm.total() * default.ops
         scheduling = tally.tally_paths(
