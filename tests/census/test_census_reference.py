@@ -33,7 +33,7 @@ def test_the_other_releases_predict_each_one():
         for member in row
         if miss(release, member) >= 0.25
     }
-    # docs/census.md states these two limits.
+    # docs/figures.md states these two limits.
     assert missed <= {("5.10", "fault"), ("7.3", "schedule")}
 
 
