@@ -68,6 +68,9 @@ def follow(steps, home):
 def runnable(page):
     steps = []
     for block in blocks(page):
+        # These would act on the machine that runs the tests. tests/lab runs them in a guest.
+        if any(re.search("--reboot-this|sweep --stop", command) for command, _ in block):
+            continue
         if not block[0][0].startswith(ELSEWHERE) and "sweep/box" not in block[0][0]:
             steps += block
     return steps
