@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <dirent.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,17 +13,28 @@ struct walk {
 	size_t visited;
 };
 
-static int visit_file(struct walk *walk, const char *path)
-{
+struct file {
+	const char *path; /* NULL passes it over */
 	struct result result;
-	int err = result_load(path, &result);
+	int err;
+	const char *failure; /* which belongs to the thread that loaded it */
+};
 
-	if (err)
-		return err;
-	walk->visited++;
-	err = walk->visit(path, &result, walk->context);
-	result_free(&result);
-	return err;
+static void *load(void *argument)
+{
+	struct file *file = argument;
+
+	file->err = file->path ? result_load(file->path, &file->result) : 0;
+	file->failure = file->err ? keep(failure()) : NULL;
+	return NULL;
+}
+
+static int visit_file(struct walk *walk, struct file *file)
+{
+	if (file->err)
+		return fail(-file->err, "%s", file->failure);
+	walk->visited += !!file->path;
+	return file->path ? walk->visit(file->path, &file->result, walk->context) : 0;
 }
 
 static int is_visible_json(const struct dirent *entry)
@@ -32,23 +44,36 @@ static int is_visible_json(const struct dirent *entry)
 	return entry->d_name[0] != '.' && extension && !strcasecmp(extension, ".json");
 }
 
-static int visit_entry(struct walk *walk, const char *folder, const char *name)
+/* Opening a FIFO would wait for ever. A dangling link is a lost result: let it fail. */
+static const char *path_of(const char *folder, const struct dirent *entry)
 {
 	const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+	const char *path = keepf("%s%s%s", folder, slash, entry->d_name);
 	struct stat st;
-	char *path;
+
+	return stat(path, &st) || S_ISREG(st.st_mode) ? path : NULL;
+}
+
+/* Parsing takes nearly all the time, so two files are loaded at once. */
+static int visit_pair(struct walk *walk, const char *first, const char *second)
+{
+	struct file files[] = { { .path = first }, { .path = second } };
+	pthread_t helper;
+	bool helped = second && !pthread_create(&helper, NULL, load, &files[1]);
 	int err = 0;
 
-	if (asprintf(&path, "%s%s%s", folder, slash, name) < 0)
-		return fail_no_memory();
-	/* Opening a FIFO would wait for ever. A dangling link is a lost result: let it fail. */
-	if (stat(path, &st) || S_ISREG(st.st_mode))
-		err = visit_file(walk, path);
-	if (err == -ENOMSG) {
-		warning("passed over %s, which is not a spectoll result", path);
-		err = 0;
+	load(&files[0]);
+	if (helped)
+		pthread_join(helper, NULL);
+	else
+		load(&files[1]);
+	for (struct file *file = files; file < files + ARRAY_SIZE(files); file++) {
+		if (!err && file->err == -ENOMSG)
+			warning("passed over %s, which is not a spectoll result", file->path);
+		else
+			err = err ?: visit_file(walk, file);
+		result_free(&file->result);
 	}
-	free(path);
 	return err;
 }
 
@@ -59,15 +84,22 @@ int result_for_each(const char *path, result_visitor *visit, void *context)
 	struct stat st;
 	int count, err = 0;
 
-	if (!strcmp(path, "-") || stat(path, &st) || !S_ISDIR(st.st_mode))
-		return visit_file(&walk, path);
+	if (!strcmp(path, "-") || stat(path, &st) || !S_ISDIR(st.st_mode)) {
+		struct file file = { .path = path };
+
+		load(&file);
+		err = visit_file(&walk, &file);
+		result_free(&file.result);
+		return err;
+	}
 	count = scandir(path, &entries, is_visible_json, versionsort);
 	if (count < 0)
 		return fail_errno("cannot read %s", path);
-	for (int i = 0; i < count; i++) {
-		err = err ?: visit_entry(&walk, path, entries[i]->d_name);
+	for (int i = 0; !err && i < count; i += 2)
+		err = visit_pair(&walk, path_of(path, entries[i]),
+				 i + 1 < count ? path_of(path, entries[i + 1]) : NULL);
+	for (int i = 0; i < count; i++)
 		free(entries[i]);
-	}
 	free(entries);
 	if (!err && !walk.visited)
 		return fail(ENOENT,
