@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* share_of BUDGET < spreads: prints the run's patience and budget, then each row's share. */
+/* share_of BUDGET < spreads: prints the run's three limits, then each row's share. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -18,7 +18,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < MAX_JOBS && scanf("%lf", &benches[i].spread) == 1; i++)
 		jobs[plan.job_count++].context.bench = &benches[i];
 	limits = shares_assign(&request, &plan);
-	printf("%g %g\n", limits.patience_seconds, limits.budget_seconds);
+	printf("%g %g %g\n", limits.patience_seconds, limits.waiting_seconds,
+	       limits.budget_seconds);
 	for (size_t i = 0; i < plan.job_count; i++)
 		printf("%g ", jobs[i].share_seconds);
 	return 0;

@@ -15,11 +15,11 @@
 
 /* Processes differ more than batches do, so rounds are short and many. */
 #define ROUND_BATCHES 24
-/* Where the test for a rival task takes as long as 24 batches would. */
-#define SWITCHING_ROUND_BATCHES 64
+#define LONG_ROUND_BATCHES 64
 #define ROUND_SECONDS 0.015
 #define EMULATED_BATCHES 5
 #define WANTED_ROUNDS 12
+#define FAIR_TRIES 24
 /* Each pass lets the largest share grow by this, which is less than a round takes. */
 #define PASS_SECONDS 0.004
 #define HUNG_SECONDS 60.0
@@ -42,7 +42,7 @@ static size_t count_live(const struct plan *plan, bool last_phase)
 /* By time and by the references only: stopping when the figures look precise would bias them. */
 static bool needs_round(const struct schedule *schedule, const struct job *job)
 {
-	bool patient = now_seconds() - schedule->started < schedule->limits.patience_seconds;
+	double elapsed = now_seconds() - schedule->started;
 
 	if (job->status != ROW_OK)
 		return false;
@@ -52,11 +52,15 @@ static bool needs_round(const struct schedule *schedule, const struct job *job)
 		return job->quiet_rounds < MIN_ROUNDS;
 	if (job->round_count >= MAX_ROUNDS)
 		return false;
+	if (elapsed > schedule->limits.waiting_seconds && job->round_count >= FAIR_TRIES)
+		return false;
+	if (elapsed > schedule->limits.patience_seconds)
+		return job->quiet_rounds < MIN_ROUNDS;
 	/* Paced, so that a row with a small share or with slow rounds spans the whole run too. */
 	if (schedule->due < 1)
 		return job->seconds < schedule->due * job->share_seconds ||
 		       job->round_count < schedule->due * WANTED_ROUNDS;
-	return job->quiet_rounds < (patient ? WANTED_ROUNDS : MIN_ROUNDS);
+	return job->quiet_rounds < WANTED_ROUNDS;
 }
 
 static int check_online(const struct job *job, int cpu)
@@ -80,11 +84,15 @@ static int prepare_system(const struct job *job)
 	return err;
 }
 
+/* A short round saves nothing where a test for a rival, or a crowded machine, slows its start. */
 static size_t batches_of(const struct job *job)
 {
+	bool slow = job->seconds > ROUND_SECONDS * (double)job->round_count;
+
 	if (job->context.emulated)
 		return EMULATED_BATCHES;
-	return job->context.bench->flags & BENCH_SWITCHES ? SWITCHING_ROUND_BATCHES : ROUND_BATCHES;
+	return slow || job->context.bench->flags & BENCH_SWITCHES ? LONG_ROUND_BATCHES :
+								    ROUND_BATCHES;
 }
 
 /* Fails only if the system could not be put back. */

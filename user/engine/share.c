@@ -6,10 +6,11 @@
 /* The shares make up this part of a given budget. The rest is for waiting out noise. */
 #define PLANNED_PART 0.6
 
-/* Without a budget. A run of very many rows stretches all three. */
+/* Without a budget. A run of very many rows stretches them all. */
 #define PLANNED_SECONDS 12.0
 #define PATIENCE_SECONDS 14.0
-#define BUDGET_SECONDS 24.0
+#define WAITING_SECONDS 24.0
+#define BUDGET_SECONDS 48.0
 #define MIN_SECONDS_PER_WEIGHT 0.08
 #define MAX_SHARE_SECONDS 2.0
 /* The curves' rounds take long to set up. */
@@ -56,9 +57,10 @@ struct time_limits shares_assign(const struct run_request *request, struct plan 
 		planned += job->share_seconds;
 	}
 	if (given)
-		return (struct time_limits){ given, given };
+		return (struct time_limits){ given, given, given };
 	if (request->rounds)
-		return (struct time_limits){ NAN, NAN };
+		return (struct time_limits){ NAN, NAN, NAN };
 	stretch = fmax(planned / PLANNED_SECONDS, 1);
-	return (struct time_limits){ stretch * PATIENCE_SECONDS, stretch * BUDGET_SECONDS };
+	return (struct time_limits){ stretch * PATIENCE_SECONDS, stretch * WAITING_SECONDS,
+				     stretch * BUDGET_SECONDS };
 }

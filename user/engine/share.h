@@ -9,7 +9,10 @@
 struct time_limits {
 	/* Until then, a row with few quiet rounds gets more. */
 	double patience_seconds;
-	/* Until then, so does a row that has too few for a figure. NAN if only counts limit it. */
+	/* Until then, so does a row that has too few for a figure. */
+	double waiting_seconds;
+	/* Until then, so does one that a crowded machine gave few tries. NAN if only counts limit.
+	 */
 	double budget_seconds;
 };
 
