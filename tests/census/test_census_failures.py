@@ -1,7 +1,6 @@
 """Each way in which a census cannot start or finish gets one line, and leaves nothing running."""
 
 import os
-import re
 import signal
 import subprocess
 from pathlib import Path
@@ -103,12 +102,12 @@ def test_nothing_is_left_after_a_signal(fake, tmp_path, number):
         pytest.param("initcall_blacklist=populate_rootfs", "CONFIG_BLK_DEV_INITRD", marks=DEEP),
         pytest.param("initcall_blacklist=kallsyms_init", "CONFIG_KALLSYMS", marks=DEEP),
         pytest.param("initcall_blacklist=init_elf_binfmt", "CONFIG_BINFMT_ELF", marks=DEEP),
-        pytest.param("mem=48M", "panicked|wrote nothing", marks=DEEP),
+        pytest.param("word " * 40, "panicked: Too many boot init vars", marks=DEEP, id="panic"),
     ],
 )
 def test_a_real_kernel_without_what_it_needs(image, tmp_path, cmdline, cause):
     line = refusal("--kernel", image, "--cmdline", cmdline, "-o", tmp_path / "out.json")
-    assert re.search(cause, line)
+    assert cause in line
     assert (tmp_path / "out.json.log").exists()
 
 

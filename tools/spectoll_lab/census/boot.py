@@ -88,7 +88,7 @@ def _with_initramfs(request: Request, scratch: Path) -> list[str]:
     late = "maxcpus=1 " if version < [6, 5] else ""
     # rdinit= comes last because it clears the words that the kernel would hand to init.
     cmdline = (
-        f"console=ttyS0 panic=-1 oops=panic {late}{request.options} "
+        f"console=ttyS0 earlyprintk=ttyS0 panic=-1 oops=panic {late}{request.options} "
         f"rdinit=/init -- marked {' '.join(request.globs)}"
     )
     return [
