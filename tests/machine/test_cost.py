@@ -132,6 +132,17 @@ def test_a_saving_is_no_lower_bound_if_what_comes_instead_has_no_sound_price(mod
     assert built.savings()["retbleed=stuff"]["unknown"] == ["call_depth"]
 
 
+def test_trees_that_miss_part_of_a_price_give_a_lower_bound(model):
+    zen = model(ZEN3, PRICES, counts=COUNTS, **AMD, family=0x19)
+    assert zen.lines()["retpoline"]["lower_bound"] is True
+    assert zen.savings()["spectre_v2=off"]["lower_bound"] is True
+    assert "Retpolines >= 1.8-2.2%" in zen.text
+    stuffing = {"retbleed": "Mitigation: Stuffing", "spectre_v2": ZEN3["spectre_v2"]}
+    lines = model(SKYLAKE | stuffing, PRICES, counts=COUNTS).lines()
+    assert lines["call_depth"]["lower_bound"] is True
+    assert "lower_bound" not in lines["retpoline"]
+
+
 def test_the_answer_comes_first_and_gives_shares(model):
     text = model(ZEN3, PRICES, counts=COUNTS, **AMD, family=0x19).text
     answer = text[: text.index("benchmark")]

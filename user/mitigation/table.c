@@ -239,7 +239,8 @@ static const struct mitigation table[] = {
 		.noun = "indirect branch", .nouns = "indirect branches",
 		.returns = 1,
 		/* Its own return goes through the boot's return thunk. */
-		.sources = { TREES("retpoline_safe_ret", uses_safe_ret),
+		.sources = { { "thunk.retpoline_safe_ret", .in_trees = true, .applies = uses_safe_ret,
+			       .omits = "losses beyond the call trees" },
 			     TREES("retpoline_return_thunk", return_thunk_is_retbleeds),
 			     TREES("retpoline", NULL),
 			     { "seq.retpoline_safe_ret", "seq.safe_ret", .applies = uses_safe_ret },

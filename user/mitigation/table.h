@@ -64,6 +64,7 @@ struct source {
 	bool marginal;
 	bool in_trees; /* timed in call trees, so ID.light and ID.heavy give its range */
 	bool only_active; /* it times what this boot does, so it says nothing of what is off */
+	const char *omits; /* what it is known to miss, so that it gives a lower bound */
 	const char *flag; /* a CPU flag that must be there or, after '!', must not */
 	bool (*applies)(const struct machine_facts *machine); /* any other condition */
 };

@@ -171,11 +171,11 @@ static void add_branch(struct ledger *ledger, const struct mitigation *mitigatio
 			branches.value * line.each,
 			fmin(branches.low * line.each_least, branches.high * line.each_least),
 			fmax(branches.low * line.each_most, branches.high * line.each_most));
+		line.omits = mitigation->omits ?: price.omits;
 		/* A mispredicted branch throws away more work in real code than in a hot loop. */
-		line.lower_bound = !price.in_trees;
-		line.omits = mitigation->omits	    ?:
-				     price.in_trees ? NULL :
-						      "losses beyond a hot loop";
+		if (!line.omits && !price.in_trees)
+			line.omits = "losses beyond a hot loop";
+		line.lower_bound = line.omits;
 	}
 	add_line(ledger, line, &price);
 }

@@ -134,6 +134,7 @@ struct price price_of_source(const struct price_book *book, const struct source 
 	if (price_is_known(&price)) {
 		price.ns = estimate_times(price.ns, 1.0 / (source->covers ?: 1));
 		price.method = source->marginal ? METHOD_MARGINAL : METHOD_ALONE;
+		price.omits = source->omits;
 	}
 	return price;
 }

@@ -20,6 +20,7 @@ struct price {
 	struct estimate ns; /* NAN throughout if there is no figure */
 	bool in_trees; /* and not in a hot loop */
 	double least, most; /* in any of the trees */
+	const char *omits; /* its source's */
 	enum basis basis;
 	enum method method;
 	const struct row *rows[3];
