@@ -1,11 +1,14 @@
 """The parts of a local sweep that only read and reckon. Nothing here can reboot or edit /boot."""
 
+import os
+
 import pytest
 from labkit import PTI, lab
 
 from harness import BUILD
 from spectoll_lab.errors import LabError
 from spectoll_lab.plan import known, load
+from spectoll_lab.plan.model import Kernel
 from spectoll_lab.sweep import schedule
 from spectoll_lab.sweep.local import journal, notices, trust
 from spectoll_lab.sweep.store import Store
@@ -112,6 +115,19 @@ def test_whatever_another_user_could_change_is_refused(tree, used, opened, mode,
         return
     with pytest.raises(LabError, match=f"^{writer}.* can write to {tree / opened},"):
         trust.require("it", tree / used)
+
+
+@pytest.mark.parametrize("release", [None, "6.12.0-mine"])
+def test_headers_that_lead_to_a_tree_that_others_can_change_are_refused(tree, release):
+    installed = tree / (release or os.uname().release)
+    installed.mkdir(mode=0o755)
+    (installed / "build").symlink_to(tree / "elsewhere")  # as `make modules_install` leaves it
+    trust.require_headers([Kernel(release=release)], tree)
+    (tree / "elsewhere/file").chmod(0o666)
+    with pytest.raises(LabError, match=r"any user can write .* the headers .* or to false"):
+        trust.require_headers([Kernel(release=release)], tree)
+    for unbuilt in ({"module": False}, {"module": tree / "a.ko"}, {"image": tree / "bzImage"}):
+        trust.require_headers([Kernel(release=release, **unbuilt)], tree)
 
 
 def test_an_apps_scripts_and_folder_count_as_its_program(tree):

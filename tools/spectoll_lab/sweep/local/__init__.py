@@ -31,6 +31,7 @@ def _refuse_unfit(plan: Plan, folder: Path, spectoll: Spectoll) -> None:
         raise LabError("this boot has a sweep's options; reboot into the default kernel first")
     trust.require("the plan", plan.file)
     trust.require("the program", spectoll.path)
+    trust.require_headers(plan.kernels)
     used = [("the folder", folder), ("the folder", system.STATE), ("the unit", system.UNIT)]
     for measure in plan.measures:
         used += [("the app's", path) for path in trust.measure_files(measure, system.PATH)]

@@ -6,14 +6,15 @@ import shlex
 import shutil
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import spectoll_lab
 from spectoll_lab.errors import LabError
-from spectoll_lab.plan.model import Measure
+from spectoll_lab.plan.model import Kernel, Measure
 
 _MAX_LINKS = 40  # the kernel's limit
+_MOVE_IT = "keep it where only root can write, such as /root or /opt"
 
 
 def _other_writer(status: os.stat_result, passing_through: bool = False) -> str | None:
@@ -60,7 +61,7 @@ def _inside(folder: str | Path) -> Iterator[tuple[Path, str | None]]:
                 yield from _inside(entry.path)
 
 
-def require(what: str, path: Path) -> None:
+def require(what: str, path: Path, way_out: str = _MOVE_IT) -> None:
     """Raise if anyone but root can change `path`, what is in it, or the way to it."""
     found = _on_the_way(path)
     for places in (found, _inside(path)) if path.is_dir() else (found,):
@@ -68,8 +69,19 @@ def require(what: str, path: Path) -> None:
             if writer:
                 raise LabError(
                     f"{writer} can write to {place}, and root would use {what} {path} after each "
-                    "reboot; keep it where only root can write, such as /root or /opt"
+                    f"reboot; {way_out}"
                 )
+
+
+def require_headers(kernels: Iterable[Kernel], modules: Path = Path("/lib/modules")) -> None:
+    """The agent runs make in an installed kernel's headers, which may be a developer's own tree."""
+    for kernel in kernels:
+        if kernel.module is True and not kernel.image:
+            require(
+                "the headers",
+                modules / (kernel.release or os.uname().release) / "build",
+                "set the kernel's module to the path of a built spectoll.ko, or to false",
+            )
 
 
 def python_folders() -> list[Path]:
