@@ -2,7 +2,9 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
+RELEASED = Path(__file__).parents[1] / "released/0.1.0/files"
 # Kurt Garloff's measurements on a Xeon E5-2667 v4, 2018, in ns.
 CONFIGURATIONS = ("none", "spectre-v2", "kpti", "both", "both-nopcid")
 GARLOFF = {
@@ -28,13 +30,21 @@ def row(bench, value, arm="default", status="ok", **more):
     return {"id": bench, "arm": arm, "status": status, **about, **figures, **reason, **more}
 
 
-def event(name, total, **lines):
+def event(name, total, in_a_syscall=None, **lines):
     entries = [
         {"mitigation": key, "active": True, "count": 2, "value": value, "basis": value and "module"}
         for key, value in lines.items()
     ]
     rest = total - sum(filter(None, lines.values()))
-    return {"event": name, "arm": "default", "total": total, "rest": rest, "lines": entries}
+    whole = {key: value for key, value in lines.items() if key != "syscalls"}
+    whole |= {key: value and 2 * value for key, value in (in_a_syscall or {}).items()}
+    totals = {
+        "cost": sum(filter(None, whole.values())),
+        "lower_bound": None in whole.values(),
+        "by_mitigation": [{"mitigation": key, "value": value} for key, value in whole.items()],
+    }
+    about = {"event": name, "arm": "default"}
+    return {**about, "total": total, "rest": rest, "lines": entries, **totals}
 
 
 def save(path, rows, machine=None, **more):
@@ -112,10 +122,46 @@ def retbleed(folder, target="box", emulated=False, scale=1):
                 },
                 breakdown=[
                     event("syscall", call, **lines),
-                    event("process_switch", switch, syscalls=2 * call, rsb_fill=40),
+                    event("process_switch", switch, lines, syscalls=2 * call, rsb_fill=40),
                 ],
                 sweep=sweep(name, order, target=target),
             )
+    return folder
+
+
+def each_off(folder, name="box"):
+    """The sweep of `plan --machine`, made from a real run. `name` is wherever a host's may be."""
+    saved = {
+        "": (0, 0, 0),
+        "tsa=off": (0.06, 0.01, 0.02),
+        "spec_rstack_overflow=off": (0.24, 0.36, 0.3),
+        "spectre_v2=off": (0, 0.03, 0),
+        "mitigations=off": (0.3, 0.4, 0.32),
+    }
+    for order, (options, shares) in enumerate(saved.items()):
+        for boot, wobble in enumerate((0.998, 1, 1.002)):
+            result = json.loads((RELEASED / "run.json").read_text())
+            events = dict(
+                zip(("syscall.getppid", "switch.process", "fault.minor"), shares, strict=True)
+            )
+            for found in (found for found in result["results"] if "value" in found):
+                factor = wobble * (1 - events.get(found["id"], 0))
+                for key in {"value", "low", "high", "cycles", "cycles_low", "cycles_high"} & {
+                    *found
+                }:
+                    found[key] *= factor
+            machine = result["machine"] | {
+                "kernel": f"7.3.0-{name}",
+                "boot_id": f"{order}-{boot}",
+                "proc_version": f"Linux version 7.3.0 (root@{name})",
+                "cmdline": f"root=nfs:{name}:/ ip={name} virtme_hostname={order} {options}",
+            }
+            place = sweep(f"{name}-{order}", order, target=name) | {
+                "cmdline": options,
+                "plan": name,
+            }
+            more = {"breakdown": result["breakdown"], "sweep": place, "label": name}
+            save(folder / f"{order}/{boot}.json", result["results"], machine, **more)
     return folder
 
 

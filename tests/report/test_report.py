@@ -4,44 +4,11 @@ import json
 import os
 import re
 import subprocess
-import sys
-from html.parser import HTMLParser
 
 import pytest
 from made_results import CONFIGURATIONS, GARLOFF, event, garloff, lab, retbleed, row, save, sweep
 from matplotlib.image import imread
-
-from harness import BUILD, ROOT
-
-
-def report(*arguments, code=0, **environment):
-    environment = {**os.environ, "PYTHONPATH": str(ROOT / "tools"), **environment}
-    command = [sys.executable, "-m", "spectoll_lab", "report", "--spectoll", BUILD / "spectoll"]
-    done = subprocess.run([*command, *arguments], capture_output=True, text=True, env=environment)
-    assert done.returncode == code, done.stderr
-    return done
-
-
-def sections(*arguments):
-    return {s["title"]: s for s in json.loads(report("--json", *arguments).stdout)["sections"]}
-
-
-def tables(section):
-    return {part["caption"]: part["rows"] for part in section["parts"] if "rows" in part}
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.links, self.texts = [], [], []
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.links += [value for name, value in attributes if name.endswith(("src", "href"))]
-
-    def handle_data(self, data):
-        self.texts.append(data.strip())
+from reporting import Page, report, sections, tables
 
 
 def test_garloffs_figures_give_his_ratios(tmp_path):
@@ -54,7 +21,8 @@ def test_garloffs_figures_give_his_ratios(tmp_path):
             assert [float(cells[column].split()[0]) for cells in rows] == [base, *values]
             ratios = [float(cells[column].split()[-1].rstrip("x")) for cells in rows[1:]]
             assert ratios == pytest.approx([value / base for value in values], rel=0.005)
-    assert "takes 10.7x the time, which is 91% less throughput" in found["Findings"]["points"][0]
+    points = [point for point in found["Findings"]["points"] if "against RHEL 7 / none" in point]
+    assert "takes 10.7x the time, which is 91% less throughput" in points[1]
 
 
 def test_a_cell_that_was_not_measured_stays_empty(tmp_path):
@@ -68,7 +36,7 @@ def test_a_kernel_whose_baseline_is_missing_gets_no_ratios(tmp_path, options):
     found = sections(garloff(tmp_path, left_out=[("RHEL 7", "none")]), *options)
     rows = tables(found["Configuration by kernel"])["syscall.getppid, ns"]
     assert ["kpti", "230 [229, 231]", "200 [199, 201] 4.44x"] in rows
-    assert not any("RHEL 7" in point for point in found["Findings"]["points"])
+    assert not any(point.startswith("RHEL 7") for point in found["Findings"]["points"])
 
 
 @pytest.mark.parametrize("key", ["cpu", "kernel"])
@@ -76,7 +44,7 @@ def test_sweeps_that_use_one_name_for_two_things_are_not_pooled(tmp_path, key):
     for fact, value in ("old", 100), ("new", 300):
         place = sweep("default", 0, kernel="mine", target="vm")
         save(tmp_path / fact / "run.json", [row("x", value)], {key: fact}, sweep=place)
-    text = report(tmp_path).stdout
+    text = report(tmp_path, "--verbose").stdout
     assert "100 [" in text
     assert "300 [" in text
     assert "(old)" in text
@@ -142,7 +110,7 @@ def test_labels_stay_text(tmp_path):
     for name, value in (("plain", 100), (label, 200)):
         rows, lines = [row("syscall.getppid", value)], [event("syscall", value, **{name: 50})]
         save(tmp_path / f"{value}.json", rows, {"kernel": label}, label=name, breakdown=lines)
-    text = report(tmp_path, "-o", tmp_path / "out.html", LC_ALL="C").stdout
+    text = report(tmp_path, "-v", "-o", tmp_path / "out.html", LC_ALL="C").stdout
     page = Page((tmp_path / "out.html").read_text())
     assert shown in page.texts
     assert "script" not in page.tags
@@ -150,10 +118,10 @@ def test_labels_stay_text(tmp_path):
     assert not re.search("\x1b|^---", text, re.MULTILINE)
 
 
-def test_the_plain_text_fits_72_columns_and_leads_with_the_findings(tmp_path):
-    text = report(garloff(retbleed(tmp_path, "another box"))).stdout
+def test_the_plain_text_fits_72_columns_and_leads_with_the_total(tmp_path):
+    text = report(garloff(retbleed(tmp_path, "another box")), "--verbose").stdout
     assert max(map(len, text.splitlines())) <= 72
-    assert re.findall(r"^(.+)\n=+$", text, re.MULTILINE)[:2] == ["Findings", "The breakdown"]
+    assert re.findall(r"^(.+)\n=+$", text, re.MULTILINE)[:2] == ["Total and savings", "Findings"]
     assert set(re.findall(r"pipe\.alternate[\w.]*", text)) == {"pipe.alternate.same_cpu"}
 
 
@@ -207,6 +175,9 @@ def test_the_page_opens_offline_in_chromium(tmp_path):
     shown = Page(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
     assert shown.tags.count("svg") == page.read_text().count("<svg") >= 8
     assert all(link.startswith("#") for link in shown.links)
+    contents = [link[1:] for link in shown.links if link.startswith("#section")]
+    assert contents == re.findall(r'<h2 id="(.*?)"', page.read_text())
+    assert len(contents) == shown.tags.count("h2")
     assert {"Findings", "After-effects", "Applications and arms"} <= set(shown.texts)
     sky_blue = (abs(imread(picture)[..., :3] * 255 - (0x56, 0xB4, 0xE9)) < 2).all(axis=-1)
     assert sky_blue.sum() > 10_000
@@ -214,7 +185,7 @@ def test_the_page_opens_offline_in_chromium(tmp_path):
 
 @pytest.mark.parametrize("targets", [5, pytest.param(250, marks=pytest.mark.deep)])
 def test_1000_results_leave_out_no_machine(tmp_path, targets):
-    text = report(lab(tmp_path, targets), "-o", tmp_path / "out.html").stdout
+    text = report(lab(tmp_path, targets), "--verbose", "-o", tmp_path / "out.html").stdout
     wanted = {(f"m{target}", f"c{order}") for target in range(targets) for order in (1, 2, 3)}
     for shown in (text, (tmp_path / "out.html").read_text()):
         assert set(re.findall(r"(m\d+) / (c\d) against \1 / c0", shown)) == wanted

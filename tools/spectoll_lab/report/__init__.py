@@ -10,19 +10,35 @@ from pathlib import Path
 
 from spectoll_lab import atomic, binary
 from spectoll_lab.cli import Subparsers
-from spectoll_lab.errors import EXIT_OK
-from spectoll_lab.report import sections
+from spectoll_lab.errors import EXIT_OK, LabError
+from spectoll_lab.report import savings, sections
+from spectoll_lab.report.document import Report
 from spectoll_lab.report.load import load
 from spectoll_lab.report.study import Study
+
+_EPILOG = """\
+examples:
+  spectoll-lab report before.json after.json
+  spectoll-lab report sweep/ -o report.html
+  spectoll-lab report sweep/ --share > savings.txt
+
+exit codes:
+  0  The report was made, whatever it shows
+  2  An error
+"""
 
 
 def add_parser(subparsers: Subparsers) -> None:
     parser = subparsers.add_parser(
         "report",
         help="make a page and a plain-text summary from results",
-        description="Print a summary of 72 columns, and with -o also write one offline page.",
+        description="Print a one-screen summary, and with -o also write one offline page.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="results, or folders")
+    parser.add_argument(
+        "paths", nargs="+", type=Path, metavar="PATH", help="results, censuses, or folders"
+    )
     parser.add_argument("-o", "--output", type=Path, metavar="FILE.html", help="write the page")
     parser.add_argument(
         "--baseline",
@@ -30,7 +46,14 @@ def add_parser(subparsers: Subparsers) -> None:
         help="the configuration to compare with (default: the plan's, else the first)",
     )
     parser.add_argument("--title", help="the heading (default: the plan's name)")
-    parser.add_argument("--json", action="store_true", help="print the report's tables as JSON")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("-v", "--verbose", action="store_true", help="print every section")
+    form.add_argument("--json", action="store_true", help="print the report's tables as JSON")
+    form.add_argument(
+        "--share",
+        action="store_true",
+        help="print predicted and measured savings, with no host name or address",
+    )
     binary.add_option(parser)
     parser.set_defaults(run=run)
 
@@ -39,10 +62,20 @@ def _study(args: argparse.Namespace, spectoll: binary.Spectoll) -> Study:
     """Results are millions of objects that live to the end; the collector need not walk them."""
     gc.disable()
     try:
-        return Study.of(load(args.paths, spectoll), args.baseline, spectoll)
+        return Study.of(load(args.paths, spectoll, censuses=True), args.baseline, spectoll)
     finally:
         gc.freeze()
         gc.enable()
+
+
+def _to_share(report: Report) -> str:
+    for section in report.sections:
+        if section.title == savings.TO_SEND:
+            return "\n".join(section.verbatim) + "\n"
+    raise LabError(
+        "these results hold no saving that was both predicted and measured on a real CPU; "
+        "sweep the plan that 'spectoll-lab plan --machine' writes"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -56,7 +89,10 @@ def run(args: argparse.Namespace) -> int:
     if args.output:
         atomic.write_text(args.output, page.render(report))
     if args.json:
-        print(json.dumps(dataclasses.asdict(report), indent=1))
+        printed = json.dumps(dataclasses.asdict(report), indent=1) + "\n"
+    elif getattr(args, "share", False):
+        printed = _to_share(report)
     else:
-        sys.stdout.buffer.write(text.render(report).encode())
+        printed = (text.render if getattr(args, "verbose", False) else text.one_screen)(report)
+    sys.stdout.buffer.write(printed.encode())
     return EXIT_OK

@@ -4,18 +4,22 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
-from spectoll_lab.report.document import EMULATED, Chart, Figure, marked, number
+from spectoll_lab.report.document import EMULATED, REST, Chart, Figure, marked, number
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#56B4E9", "#E69F00", "#009E73", "#F0E442", "#CC79A7", "#D55E00", "#0072B2")
 HATCHES = ("", "///", "...", "\\\\\\", "xx", "||", "oo", "--")
+# Those are for mitigations alone. Kernels, benchmarks and configurations get these.
+_BAR_COLOURS = ("#C5CBD6", "#6E7B94", "#EDE6DA", "#A39480")
+_LINE_COLOURS = ("#222222", "#332288", "#882255", "#777777", "#666633")
 MARKERS = "osD^vP*X"
 MOST_SERIES = 14
 MOST_BARS = 60
@@ -49,11 +53,17 @@ def _errors(figures: list[Figure]) -> list[list[float]]:
     ]
 
 
-def _fill(index: int, name: str = "") -> dict[str, Any]:
-    if name == "rest":
-        return {"color": "#eeeeee", "edgecolor": "#333333", "linewidth": 0.6}
-    colour, hatch = COLOURS[index % len(COLOURS)], HATCHES[index % len(HATCHES)]
-    return {"color": colour, "hatch": hatch, "edgecolor": "#333333", "linewidth": 0.6}
+def _fill(index: int | None, colours: tuple[str, ...] = COLOURS) -> dict[str, Any]:
+    edge = {"edgecolor": "#333333", "linewidth": 0.6}
+    if index is None:
+        return {"color": "#f4f4f4", **edge}
+    return {"color": colours[index % len(colours)], "hatch": HATCHES[index % len(HATCHES)], **edge}
+
+
+def palette(charts: Iterable[Chart]) -> dict[str, int]:
+    """A place among the colours and hatches for each mitigation in these charts."""
+    names = (name for chart in charts if chart.kind == "stacked" for name in chart.series)
+    return {name: i for i, name in enumerate(dict.fromkeys(n for n in names if n != REST))}
 
 
 def _annotate(axes: Axes, text: str, x: float, y: float) -> None:
@@ -70,19 +80,20 @@ def _name_rows(axes: Axes, chart: Chart, with_marks: bool) -> None:
     axes.grid(axis="x")
 
 
-def _stacked(axes: Axes, chart: Chart) -> list[Any]:
+def _stacked(axes: Axes, chart: Chart, places: Mapping[str, int]) -> list[Any]:
     count = len(chart.categories)
     # Nothing is clamped: a negative part grows leftwards from zero.
     right, left, handles = [0.0] * count, [0.0] * count, []
-    for index, (name, figures) in enumerate(chart.series.items()):
+    for name, figures in chart.series.items():
         values = [figure.value if figure else 0 for figure in figures]
         starts = [right[i] if value >= 0 else left[i] for i, value in enumerate(values)]
-        handles.append(axes.barh(range(count), values, 0.7, left=starts, **_fill(index, name)))
+        handles.append(axes.barh(range(count), values, 0.7, left=starts, **_fill(places.get(name))))
         for i, value in enumerate(values):
             (right if value >= 0 else left)[i] += value
-    for i in range(count):
+    is_share = chart.unit.startswith("%")
+    for i in range(0 if is_share else count):
         _annotate(axes, number(right[i] + left[i]), right[i], i)
-    axes.set_xlim(1.05 * min(left), 1.12 * max(right) or 1)
+    axes.set_xlim(1.05 * min(left), (1 if is_share else 1.12) * max(right) or 1)
     _name_rows(axes, chart, with_marks=True)
     return handles
 
@@ -93,7 +104,7 @@ def _grouped(axes: Axes, chart: Chart) -> list[Any]:
         places = [i - 0.4 + (index + 0.5) * height for i in range(len(figures))]
         drawn = {place: figure for place, figure in zip(places, figures, strict=True) if figure}
         values = [figure.value if figure else 0 for figure in figures]
-        handles.append(axes.barh(places, values, height, **_fill(index)))
+        handles.append(axes.barh(places, values, height, **_fill(index, _BAR_COLOURS)))
         errors = _errors(list(drawn.values()))
         if drawn:
             axes.errorbar(
@@ -111,6 +122,7 @@ def _grouped(axes: Axes, chart: Chart) -> list[Any]:
     if chart.unit == "ratio":
         axes.axvline(1, color="black", linewidth=0.8, linestyle="--")
     axes.margins(x=0.25)
+    axes.set_xlim(left=1.1 * min(axes.dataLim.x0, 0))
     _name_rows(axes, chart, with_marks=False)
     return handles
 
@@ -124,7 +136,7 @@ def _lines(axes: Axes, chart: Chart) -> list[Any]:
                 list(drawn),
                 [figure.value for figure in drawn.values()],
                 yerr=_errors(list(drawn.values())),
-                color=COLOURS[index % len(COLOURS)],
+                color=_LINE_COLOURS[index % len(_LINE_COLOURS)],
                 marker=MARKERS[index % len(MARKERS)],
                 markeredgecolor="#333333",
                 linestyle=("-", "--", ":")[index % 3],
@@ -145,7 +157,7 @@ def _trimmed(chart: Chart) -> Chart:
         return chart
     series = {name: chart.series[name][:count] for name in names}
     caption = f"{chart.caption} (in part; the tables have all)"
-    return Chart(chart.kind, caption, chart.unit, chart.categories[:count], series)
+    return replace(chart, caption=caption, categories=chart.categories[:count], series=series)
 
 
 def svg(paint: Callable[[Canvas], None], **options: Any) -> str:
@@ -163,7 +175,8 @@ def svg(paint: Callable[[Canvas], None], **options: Any) -> str:
     return text[text.index("<svg") :]
 
 
-def draw(chart: Chart) -> str:
+def draw(chart: Chart, places: Mapping[str, int] | None = None) -> str:
+    """`places` is the `palette` of all the charts that it is shown with."""
     chart = _trimmed(chart)
     everything = [figure for figures in chart.series.values() for figure in figures]
     rows = len(chart.categories) * (
@@ -173,13 +186,17 @@ def draw(chart: Chart) -> str:
 
     def paint(canvas: Canvas) -> None:
         axes = canvas.subplots()
-        handles = {"stacked": _stacked, "grouped": _grouped, "lines": _lines}[chart.kind](
-            axes, chart
-        )
+        if chart.kind == "stacked":
+            handles = _stacked(axes, chart, places or palette([chart]))
+        else:
+            handles = (_grouped if chart.kind == "grouped" else _lines)(axes, chart)
         unit = chart.unit + (" (emulated figures are not costs)" * (EMULATED in _marks(everything)))
         (axes.set_ylabel if chart.kind == "lines" else axes.set_xlabel)(unit)
         axes.set_title(_label(chart.caption).replace("\n", " "), loc="left", fontweight="bold")
-        labels = [_label(n, _marks(f) * (chart.kind == "lines")) for n, f in chart.series.items()]
+        labels = [
+            _label(chart.labels.get(name, name), _marks(figures) * (chart.kind == "lines"))
+            for name, figures in chart.series.items()
+        ]
         axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
     return svg(paint, figsize=(9, height), layout="constrained")

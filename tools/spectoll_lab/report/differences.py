@@ -3,6 +3,7 @@
 
 import json
 
+from spectoll_lab.plan import cmdline
 from spectoll_lab.report.document import Section, Table, plain
 from spectoll_lab.report.load import Result, member
 from spectoll_lab.report.study import Study, unique
@@ -10,13 +11,20 @@ from spectoll_lab.report.study import Study, unique
 IDENTITY = ("cpu", "microcode", "kernel")
 SETTINGS = ("compiler", "cmdline", "hypervisor", "emulator", "smt", "governor", "clocksource")
 MOST_NAMED = 8
+# These find the kernel and its root, or are a sweep's own.
+_PLUMBING = ("BOOT_IMAGE=", "init=", "initrd=", "rdinit=", "root=", "virtme", "spectoll_lab")
+
+
+def boot_options(result: Result) -> list[str]:
+    words = cmdline.split(plain(result.machine.get("cmdline") or ""))
+    return [word for word in words if not word.startswith(_PLUMBING)]
 
 
 def _word(value: object) -> str:
     return plain(json.dumps(value) if isinstance(value, bool | list | dict) else value)
 
 
-def _facts(result: Result) -> dict[str, object]:
+def _facts(result: Result, common_options: set[str]) -> dict[str, object]:
     machine, sweep = result.machine, result.sweep
     facts = {
         **member(machine, "mitigations"),
@@ -25,6 +33,8 @@ def _facts(result: Result) -> dict[str, object]:
     facts |= {f"task {key}": value for key, value in member(machine, "task").items()}
     facts |= {f"host {k}": v for k, v in member(member(sweep, "host"), "mitigations").items()}
     facts["module"] = "loaded" if machine.get("module") else "not loaded"
+    own = [word for word in boot_options(result) if word not in common_options]
+    facts["cmdline"] = " ".join(own) or "only what all share"
     facts["kexec"] = sweep.get("kexec")
     return facts
 
@@ -36,9 +46,10 @@ def _some(names: list[str]) -> str:
 
 def section(study: Study) -> Section:
     seen: dict[str, dict[str, dict[str, None]]] = {}
+    shared = set.intersection(*(set(boot_options(result)) for result in study.loaded.results))
     for cell in study.cells:
         for result in cell.results:
-            for fact, value in _facts(result).items():
+            for fact, value in _facts(result, shared).items():
                 seen.setdefault(fact, {}).setdefault(_word(value), {})[cell.name] = None
     common = [f"{fact} {next(iter(seen[fact]))}" for fact in IDENTITY if len(seen[fact]) == 1]
     differing = [
@@ -48,7 +59,7 @@ def section(study: Study) -> Section:
         for value, names in values.items()
     ]
     sampled = [[cell.name, str(len(cell.results)), str(cell.boots)] for cell in study.cells]
-    notes = unique(plain(note) for cell in study.cells for note in cell.comparison.get("notes", []))
+    notes = unique(plain(n) for cell in study.compared for n in cell.comparison.get("notes", []))
     notes += unique(
         f"{cell.name}: {plain(warning)}"
         for cell in study.cells

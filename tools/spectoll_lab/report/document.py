@@ -7,6 +7,8 @@ from typing import Literal
 
 EMULATED = "emulated"
 DISTURBED = "disturbed"
+STAND_IN = "stand-in"  # SPECTOLL_ROOT made the machine up
+REST = "rest"  # the part of a stacked bar that is no mitigation
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Table:
     columns: list[str]
     rows: list[list[str]]
     folded: bool = False  # shown on request in the page, and left out of the plain text
+    notes: list[str] = field(default_factory=list)  # it is never shown without them
 
 
 @dataclass
@@ -32,6 +35,7 @@ class Chart:
     unit: str
     categories: list[str]
     series: dict[str, list[Figure | None]]  # a figure for each category
+    labels: dict[str, str] = field(default_factory=dict)  # longer names for some series
 
 
 @dataclass
@@ -48,6 +52,8 @@ class Section:
     paragraphs: list[str] = field(default_factory=list)
     points: list[str] = field(default_factory=list)
     parts: list[Table | Chart | Picture] = field(default_factory=list)
+    verbatim: list[str] = field(default_factory=list)  # lines to copy as they are
+    leading: bool = False  # it competes for the one screen of the default text
 
 
 @dataclass
@@ -67,7 +73,7 @@ def plain(value: object) -> str:
 
 def number(value: float, sign: str = "") -> str:
     size = abs(value)
-    return f"{value:{sign}.{(size < 99.95) + (size < 9.995)}f}"
+    return f"{value:{sign}z.{(size < 99.95) + (size < 9.995)}f}"
 
 
 def marked(text: str, marks: tuple[str, ...]) -> str:
@@ -83,12 +89,49 @@ def with_interval(figure: Figure | None, sign: str = "", unit: str = "") -> str:
     return marked(text, figure.marks)
 
 
+def is_vague(change: Figure) -> bool:
+    """Its interval holds zero, and also a doubling or a fall to nothing."""
+    low, high = change.low or 0, change.high or 0
+    return low <= 0 <= high and (low <= -1 or high >= 1)
+
+
 def percent(change: Figure | None) -> str:
     if change is None:
         return "-"
-    low, high = (None if end is None else 100 * end for end in (change.low, change.high))
+    if is_vague(change):
+        return marked("too noisy", change.marks)
+    # Nothing falls by more than all of it, so such an interval says only that the ratio is unsafe.
+    ends = (None, None) if (change.low or 0) < -1 else (change.low, change.high)
+    low, high = (None if end is None else 100 * end for end in ends)
     return with_interval(Figure(100 * change.value, low, high, change.marks), "+", "%")
 
 
 def times(change: float) -> str:
     return f"{number(1 + change)}x"
+
+
+def scaled(figure: Figure, factor: float) -> Figure:
+    ends = (figure.low, figure.high) if factor > 0 else (figure.high, figure.low)
+    low, high = (None if end is None else factor * end for end in ends)
+    return Figure(factor * figure.value, low, high, figure.marks)
+
+
+def share(part: Figure | None, whole: float, lower_bound: bool = False) -> str:
+    """A percentage as `spectoll cost` prints it: a range, unless that is narrow."""
+    if part is None:
+        return "?"
+    part = scaled(part, 100 / whole)
+    value = part.value
+    low, high = (value if end is None else end for end in (part.low, part.high))
+    if is_vague(Figure(value, low / 100, high / 100)):
+        return "too noisy"
+    high = min(high, 100) if value <= 100 else high
+    start = ">= " * (lower_bound and value > 0)
+    if high - low <= max(0.1 * abs(value), 0.2):
+        return f"{start}{value:z.{abs(value) < 9.95:d}f}%"
+    form = f"z.{max(abs(low), abs(high)) < 9.95:d}f"
+    return f"{start}{low:{form}}{' to ' if f'{low:{form}}'[0] == '-' else '-'}{high:{form}}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

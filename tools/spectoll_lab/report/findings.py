@@ -3,11 +3,12 @@
 
 from collections.abc import Sequence
 
+from spectoll_lab.report import profiles
 from spectoll_lab.report.cell import EVENTS, Cell
 from spectoll_lab.report.document import Section, number, percent, plain, times
-from spectoll_lab.report.load import figure_at, member, objects
+from spectoll_lab.report.load import objects
 from spectoll_lab.report.model_check import Check
-from spectoll_lab.report.study import Study, is_application
+from spectoll_lab.report.study import Study
 
 MOST_OF_A_KIND = 6
 
@@ -30,9 +31,13 @@ def _sentence(bench: str, change: float, lower_is_better: bool) -> str:
 
 def _against_baseline(study: Study, cell: Cell) -> tuple[float, str] | None:
     """The largest decided change, and its size for ranking."""
-    if not cell.baseline or cell.emulated or cell.baseline.emulated:
+    if not cell.baseline or cell.marks() or cell.baseline.marks():
         return None
-    rows = [row for row in objects(cell.comparison.get("comparisons")) if row["arm"] == "default"]
+    rows = [
+        row
+        for row in objects(cell.comparison.get("comparisons"))
+        if row["arm"] == "default" and row.get("before_runs") and row.get("after_runs")
+    ]
     moved = [
         (change.value, row)
         for row in rows
@@ -45,13 +50,13 @@ def _against_baseline(study: Study, cell: Cell) -> tuple[float, str] | None:
     tally = ", ".join(f"{verdicts.count(v)} {v}" for v in sorted(set(verdicts), reverse=True))
     if not moved:
         return (0, f"{start}no change was shown (rows: {tally}).") if rows else None
-    leading = [m for m in moved if m[1]["id"] in study.headlines or is_application(m[1])] or moved
+    leading = [m for m in moved if m[1]["id"] in study.leads] or moved
     size, row = max(leading, key=lambda m: max(1 + m[0], 1 / (1 + m[0])))
     sentence = _sentence(row["id"], size, row.get("better") != "higher")
     return max(1 + size, 1 / (1 + size)), f"{start}{sentence} (rows: {tally})."
 
 
-def _costliest_line(cell: Cell) -> tuple[float, str] | None:
+def _costliest_line(study: Study, cell: Cell) -> tuple[float, str] | None:
     breakdown = cell.breakdown("syscall")
     if not breakdown or breakdown.marks or breakdown.total <= 0:
         return None
@@ -61,7 +66,8 @@ def _costliest_line(cell: Cell) -> tuple[float, str] | None:
     name = max(priced, key=lambda name: priced[name])
     unpriced = [name for name, line in breakdown.lines.items() if line.value is None]
     return priced[name], (
-        f"{cell.name}: the costliest priced mitigation in a system call is {name}, "
+        f"{cell.name}: the costliest priced mitigation in a system call is "
+        f"{study.titles.get(name, name)}, {'at least ' * breakdown.lines[name].lower_bound}"
         f"{number(priced[name])} of {number(breakdown.total)} ns"
         + (f"; no total for {', '.join(unpriced)}." if unpriced else ".")
     )
@@ -80,42 +86,36 @@ def _arms(study: Study, cell: Cell) -> list[tuple[float, str]]:
     return found
 
 
-def _profiles(cell: Cell) -> list[tuple[float, str]]:
-    found = []
-    for result in cell.results:
-        profile = member(result.document, "profile")
-        if (cost := figure_at(profile, "direct_cost")) is not None and not result.emulated:
-            text = f"{cell.name}: a predicted direct cost of {cost:.1%} of the profiled CPU time"
-            found.append((cost, f"{text}; refills come on top."))
-    return found
-
-
 def _model(check: Check) -> tuple[float, str] | None:
     if check.event != "syscall" or check.measured.marks or not check.net.priced:
         return None
     unpriced = f", with {', '.join(check.net.unpriced)} unpriced" if check.net.unpriced else ""
     return abs(check.measured.value), (
         f"{check.cell.name}: rebooting changed {EVENTS[check.event][0]} by "
-        f"{number(check.measured.value, '+')} ns; the breakdown's lines account for "
+        f"{number(check.measured.value, '+')} ns; the breakdown predicts "
         f"{number(check.net.value, '+')} ns{unpriced}."
     )
 
 
 def section(study: Study, checks: list[Check]) -> Section:
+    pairs = set(study.kernel_pairs)
+    profiled = [found for cell in study.cells for found in profiles.findings(cell)]
     kinds: list[tuple[Sequence[tuple[float, str] | None], int]] = [
-        ([_against_baseline(study, cell) for cell in study.cells], MOST_OF_A_KIND * 2),
-        ([_costliest_line(cell) for cell in study.cells], 1),
+        ([_against_baseline(study, cell) for cell in study.kernel_pairs], MOST_OF_A_KIND),
+        ([_against_baseline(study, c) for c in study.cells if c not in pairs], MOST_OF_A_KIND * 2),
+        (profiled, len(profiled)),
+        ([_costliest_line(study, cell) for cell in study.cells], 1),
         ([found for cell in study.cells for found in _arms(study, cell)], MOST_OF_A_KIND),
-        ([found for cell in study.cells for found in _profiles(cell)], MOST_OF_A_KIND),
         ([_model(check) for check in checks], 2),
     ]
-    points = [
-        text
+    ranked = [
+        point
         for found, most in kinds
-        for _, text in sorted(filter(None, found), key=lambda f: -f[0])[:most]
+        for point in sorted(filter(None, found), key=lambda f: -f[0])[:most]
     ]
+    # That nothing was shown is the least of the news.
+    points = [text for _, text in sorted(ranked, key=lambda point: not point[0])]
+    none = "None: nothing was compared, and no figure is sound enough to quote."
     if all(cell.emulated for cell in study.cells):
-        return Section(
-            "Findings", ["None: emulated runs show that a plan works, not what it costs."]
-        )
-    return Section("Findings", [] if points else ["None: no figure was sound enough."], points)
+        none = "None: emulated runs show that a plan works, not what it costs."
+    return Section("Findings", [] if points else [none], points, leading=True)

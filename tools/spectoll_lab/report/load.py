@@ -12,6 +12,7 @@ from typing import Any
 
 from spectoll_lab import jsonfile
 from spectoll_lab.binary import Spectoll
+from spectoll_lab.census import file as census_file
 from spectoll_lab.errors import LabError
 
 Json = dict[str, Any]
@@ -39,6 +40,7 @@ class Result:
     path: Path
     fallback_name: str  # for a result with no label
     document: Json
+    rebuilt: bool = False  # its breakdown is that of `spectoll rebuild`
 
     @property
     def machine(self) -> Json:
@@ -51,6 +53,10 @@ class Result:
     @property
     def emulated(self) -> bool:
         return bool(self.machine.get("emulated") or self.sweep.get("emulated"))
+
+    @property
+    def stand_in(self) -> bool:
+        return bool(self.machine.get("stand_in"))
 
     @cached_property
     def rows(self) -> dict[tuple[str, str], Json]:
@@ -69,6 +75,7 @@ class Loaded:
     results: list[Result] = field(default_factory=list)
     failures: list[Json] = field(default_factory=list)  # boots that a sweep lost
     unread: list[str] = field(default_factory=list)
+    censuses: dict[Path, census_file.Census] = field(default_factory=dict)
 
 
 def _failures(index: Path) -> list[Json] | None:
@@ -87,10 +94,21 @@ def _files_in(folder: Path) -> list[Path]:
     )
 
 
-def load(paths: Sequence[Path], spectoll: Spectoll, keep: Callable[[Json], Json] = dict) -> Loaded:
+def _lacks_totals(document: Json) -> bool:
+    """As the results of version 0.1 do."""
+    entries = objects(document.get("breakdown"))
+    return bool(entries) and all(figure_at(entry, "cost") is None for entry in entries)
+
+
+def load(
+    paths: Sequence[Path],
+    spectoll: Spectoll,
+    keep: Callable[[Json], Json] = dict,
+    censuses: bool = False,
+) -> Loaded:
     """A file that was named must be a result. In a folder, any other is listed and passed over.
 
-    `keep` gives the part of each result that stays in memory.
+    `keep` gives the part of each result that stays in memory. With `censuses`, those are read too.
     """
     loaded = Loaded()
     files: dict[Path, tuple[Path, bool]] = {}
@@ -101,26 +119,37 @@ def load(paths: Sequence[Path], spectoll: Spectoll, keep: Callable[[Json], Json]
             else:
                 files.setdefault(file.resolve(), (file, not path.is_dir()))
 
-    def read(entry: tuple[Path, bool]) -> Result | str:
-        file, named = entry
+    def parse(file: Path, name: str) -> Result | census_file.Census:
         try:
             document = keep(spectoll.json("show", "--", file))
+        except LabError:
+            if censuses and census_file.is_census(file):
+                return census_file.load(file)
+            raise
+        if rebuilt := _lacks_totals(document):
+            anew = spectoll.json("rebuild", "--", file)
+            document |= {key: anew.get(key) for key in ("breakdown", "savings")}
+        return Result(file.absolute(), name, document, rebuilt)
+
+    def read(entry: tuple[Path, bool]) -> Result | census_file.Census | str:
+        file, named = entry
+        try:
+            return parse(file, file.stem if named else file.absolute().parent.name)
         except LabError as error:
             reason = str(error).removeprefix("spectoll show failed: ")
             if named:
                 raise LabError(reason) from None
             return reason
-        return Result(
-            file.absolute(), file.stem if named else file.absolute().parent.name, document
-        )
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for outcome in pool.map(read, files.values()):
+        for (file, _), outcome in zip(files.values(), pool.map(read, files.values()), strict=True):
             if isinstance(outcome, Result):
                 loaded.results.append(outcome)
-            else:
+            elif isinstance(outcome, str):
                 loaded.unread.append(outcome)
-    if not loaded.results:
+            else:
+                loaded.censuses[file] = outcome
+    if not loaded.results and not loaded.censuses:
         cause = loaded.unread[0] if loaded.unread else "make some with 'spectoll run -o FILE.json'"
         raise LabError(f"no results in {', '.join(map(str, paths))}; {cause}")
     for reason in loaded.unread:

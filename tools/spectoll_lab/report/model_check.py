@@ -1,20 +1,29 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The breakdown's claim, held against what rebooting really changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from spectoll_lab.report.cell import EVENTS, Breakdown, Cell, Line
-from spectoll_lab.report.document import Figure, Section, Table, marked, number, with_interval
-from spectoll_lab.report.load import figure_at, member
+from spectoll_lab.report.cell import EVENTS, Breakdown, Cell, Saving
+from spectoll_lab.report.differences import boot_options
+from spectoll_lab.report.document import (
+    Figure,
+    Section,
+    Table,
+    marked,
+    number,
+    plain,
+    scaled,
+    with_interval,
+)
 from spectoll_lab.report.study import Study
 
-# A switch's own system calls: a measured total, and no mitigation.
+# The line for a switch's own system calls. It is a measured total, so no prediction holds it.
 SYSCALLS = "syscalls"
 
 
 @dataclass
 class Net:
-    """The lines whose state changed, and by how many ns the priced ones moved."""
+    """By how many ns the model says that an event moves: by boot option, or by mitigation."""
 
     priced: dict[str, float]
     unpriced: list[str]
@@ -30,6 +39,7 @@ class Check:
     event: str
     measured: Figure
     net: Net
+    options: str = ""  # if the baseline predicted a saving for just these
 
     @property
     def error(self) -> str:
@@ -39,41 +49,47 @@ class Check:
         low, high = self.measured.low, self.measured.high
         # A share of a difference that may be zero means nothing.
         resolved = low is not None and high is not None and low * high > 0
-        share = f", {100 * error / abs(self.measured.value):+.0f}%" if resolved else ""
+        share = f", {100 * error / abs(self.measured.value):+z.0f}%" if resolved else ""
         return number(error, "+") + share
 
 
-def _state(line: Line | None) -> tuple[float | None, str] | None:
-    return (line.count, line.what) if line else None
-
-
-def _net(before: Breakdown, after: Breakdown, in_a_syscall: Net | None) -> Net:
+def _net(before: Breakdown, after: Breakdown) -> Net:
+    """Of the mitigations that came, went, or take another number of steps."""
     net = Net({}, [])
     for name in before.lines | after.lines:
         old, new = before.lines.get(name), after.lines.get(name)
-        if name == SYSCALLS or _state(old) == _state(new):
+        if old and new and old.count == new.count:
             continue
         start, end = old.value if old else 0, new.value if new else 0
         if start is None or end is None:
             net.unpriced.append(name)
         else:
             net.priced[name] = end - start
-    calls = after.lines.get(SYSCALLS)
-    if calls and calls.count and in_a_syscall:
-        # Taking the calls' measured total here would check a measurement against itself.
-        for name, value in in_a_syscall.priced.items():
-            net.priced[name] = net.priced.get(name, 0) + calls.count * value
-        net.unpriced += [name for name in in_a_syscall.unpriced if name not in net.unpriced]
     return net
 
 
+def _saved(options: str, saving: Saving) -> Net:
+    return Net({options: -saving.ns.value} if saving.ns else {}, saving.unknown)
+
+
+def _asked(cell: Cell) -> set[str]:
+    first = cell.results[0]
+    return set(
+        plain(first.sweep.get("cmdline") or "").split() if first.sweep else boot_options(first)
+    )
+
+
+def _options(cell: Cell, baseline: Cell, before: Breakdown) -> str:
+    """Those of the baseline's savings that are all that this configuration adds."""
+    added = _asked(cell) - _asked(baseline)
+    return next((options for options in before.savings if set(options.split()) == added), "")
+
+
 def _difference(cell: Cell, bench: str, marks: set[str]) -> Figure | None:
-    change, judged = cell.change(bench), cell.judged(bench)
-    start = figure_at(member(judged, "ns") or judged, "before")
+    change, start = cell.change(bench), cell.start(bench)
     if change is None or start is None:
         return None
-    low, high = (None if end is None else start * end for end in (change.low, change.high))
-    return Figure(start * change.value, low, high, tuple(sorted(marks | set(change.marks))))
+    return replace(scaled(change, start), marks=tuple(sorted(marks | set(change.marks))))
 
 
 def checks(study: Study) -> list[Check]:
@@ -82,15 +98,15 @@ def checks(study: Study) -> list[Check]:
         # Two kernels differ by more than their mitigations.
         if not cell.baseline or cell.baseline.kernel != cell.kernel:
             continue
-        nets: dict[str, Net] = {}
-        for event, (_, bench) in EVENTS.items():
-            before, after = cell.baseline.breakdown(event), cell.breakdown(event)
-            if not before or not after:
+        for event, before in cell.baseline.breakdowns.items():
+            if not (after := cell.breakdown(event)):
                 continue
-            net = nets[event] = _net(before, after, nets.get("syscall"))
-            measured = _difference(cell, bench, {*before.marks, *after.marks})
+            options = _options(cell, cell.baseline, before)
+            net = _saved(options, before.savings[options]) if options else _net(before, after)
+            marks = {*before.marks, *(() if options else after.marks)}
+            measured = _difference(cell, EVENTS[event][1], marks)
             if measured and (net.priced or net.unpriced):
-                found.append(Check(cell, event, measured, net))
+                found.append(Check(cell, event, measured, net, options))
     return found
 
 
@@ -110,13 +126,13 @@ def section(found: list[Check]) -> Section:
     result = Section(
         "The check on our model",
         [
-            "What rebooting changed against the baseline, beside the net of the breakdown's lines "
-            "whose state changed. The error is the lines less the measurement. Lines are direct "
-            "costs, so refills and whatever is unpriced show as error."
+            "What rebooting changed against the baseline, beside what the breakdown predicts. "
+            "The error is the prediction less the measurement. A prediction holds only direct "
+            "costs, so refilling caches and predictors shows as error, as does what has no price."
         ],
     )
     for event, (what, _) in EVENTS.items():
         if rows := [_cells(check) for check in found if check.event == event]:
-            columns = ["configuration", "measured", "net of lines", "error", "unpriced"]
+            columns = ["configuration", "measured", "predicted", "error", "not priced"]
             result.parts.append(Table(f"Change in {what}, ns", columns, rows))
     return result

@@ -1,15 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The report's sections, in their order."""
 
-from spectoll_lab.report import differences, findings, model_check
-from spectoll_lab.report.cell import EVENTS, Breakdown, Cell
+from spectoll_lab.report import censuses, differences, findings, model_check, savings, totals
+from spectoll_lab.report.cell import Cell
 from spectoll_lab.report.document import (
     DISTURBED,
+    REST,
     Chart,
     Figure,
     Report,
     Section,
     Table,
+    counted,
+    is_vague,
     marked,
     number,
     percent,
@@ -20,48 +23,7 @@ from spectoll_lab.report.document import (
 from spectoll_lab.report.load import figure_at, member
 from spectoll_lab.report.study import Study, is_application, plan_order, unique
 
-REST = "rest"
-
-
-def _breakdown_row(name: str, breakdown: Breakdown) -> list[str]:
-    priced = [
-        f"{n} {number(line.value)}" for n, line in breakdown.lines.items() if line.value is not None
-    ]
-    unpriced = [n for n, line in breakdown.lines.items() if line.value is None]
-    return [
-        marked(name, breakdown.marks),
-        number(breakdown.total),
-        ", ".join(priced) or "-",
-        number(breakdown.rest),
-        ", ".join(unpriced) or "-",
-    ]
-
-
-def _breakdowns(study: Study) -> Section:
-    section = Section(
-        "The breakdown",
-        ["Direct costs. The rest holds the work itself, every refill, and what has no total."],
-    )
-    for event, (what, _) in EVENTS.items():
-        found = {cell.name: b for cell in study.cells if (b := cell.breakdown(event))}
-        if not found:
-            continue
-        names = unique(
-            n for b in found.values() for n, line in b.lines.items() if line.value is not None
-        )
-        series: dict[str, list[Figure | None]] = {name: [] for name in [*names, REST]}
-        for breakdown in found.values():
-            values = {name: line.value for name, line in breakdown.lines.items()}
-            for name, figures in series.items():
-                value = breakdown.rest if name == REST else values.get(name)
-                figures.append(None if value is None else Figure(value, marks=breakdown.marks))
-        columns = ["configuration", "total", "priced lines", REST, "no total for"]
-        rows = [_breakdown_row(name, breakdown) for name, breakdown in found.items()]
-        section.parts += [
-            Chart("stacked", what.capitalize(), "ns", list(found), series),
-            Table(f"{what.capitalize()}, ns", columns, rows),
-        ]
-    return section
+__all__ = ["REST", "write"]
 
 
 def _time_and_ratio(cell: Cell | None, bench: str) -> str:
@@ -71,6 +33,9 @@ def _time_and_ratio(cell: Cell | None, bench: str) -> str:
     if change is None:
         return with_interval(figure)
     text = f"{with_interval(Figure(figure.value, figure.low, figure.high))} {times(change.value)}"
+    shown, start = cell.baseline and cell.baseline.figure(bench), cell.start(bench)
+    if shown and start is not None and number(shown.value) != number(start):
+        text += f" of {number(start)}"  # this comparison kept other runs of the baseline
     return marked(text, change.marks)
 
 
@@ -85,9 +50,12 @@ def _by_kernel(study: Study) -> Section:
     for target in study.targets:
         cells = {(c.configuration, c.kernel): c for c in study.cells if c.target == target}
         in_order = sorted(cells.values(), key=lambda cell: plan_order(cell.results[0])[1])
-        configurations = unique(cell.configuration for cell in in_order)
-        kernels = unique(kernel for _, kernel in cells)
         for bench in study.headlines:
+            having = [cell for cell in in_order if cell.rows(bench)[0]]
+            configurations = unique(cell.configuration for cell in having)
+            kernels = unique(
+                kernel for _, kernel in cells if any(c.kernel == kernel for c in having)
+            )
             series = {
                 kernel: [
                     cell.figure(bench) if (cell := cells.get((c, kernel))) else None
@@ -95,24 +63,67 @@ def _by_kernel(study: Study) -> Section:
                 ]
                 for kernel in kernels
             }
-            if not any(any(figures) for figures in series.values()):
+            if not having:
                 continue
             title = plain(bench) + (f" on {target}" if len(study.targets) > 1 else "")
             rows = [
                 [c, *(_time_and_ratio(cells.get((c, k)), bench) for k in kernels)]
                 for c in configurations
             ]
-            if len(cells) > 1:
+            if len(having) > 1:
                 section.parts.append(Chart("grouped", title, "ns", configurations, series))
             section.parts.append(Table(f"{title}, ns", ["configuration", *kernels], rows))
     return section
 
 
 def _as_ratio(change: Figure | None) -> Figure | None:
-    if change is None:
+    if change is None or is_vague(change):
         return None
-    low, high = (None if end is None else 1 + end for end in (change.low, change.high))
+    low, high = (None if end is None else max(1 + end, 0) for end in (change.low, change.high))
     return Figure(1 + change.value, low, high, change.marks)
+
+
+def _verdicts(study: Study, cell: Cell) -> list[Table]:
+    leading: list[list[str]] = []
+    others: list[list[str]] = []
+    baseline = cell.baseline or cell
+    for bench in study.benchmarks:
+        judged = cell.judged(bench)
+        if not judged or not (figure := cell.figure(bench)):
+            continue
+        start, change = cell.start(bench), cell.change(bench)
+        moved = percent(change)
+        if change is None and start is not None:
+            moved = marked(f"{number(figure.value - start, '+')} ns", figure.marks)
+        reason = f": {plain(judged['reason'])}" if judged.get("reason") else ""
+        row = [plain(bench), with_interval(figure), moved, judged["verdict"] + reason]
+        (leading if bench in study.headlines else others).append(row)
+    title = f"{cell.name} against {baseline.name}"
+    columns = ["benchmark", "ns", "change", "verdict"]
+    tables = (
+        Table(title, columns, leading),
+        Table(f"{title}: other benchmarks", columns, others, True),
+    )
+    return [table for table in tables if table.rows]
+
+
+def _ratios(study: Study, cells: list[Cell], caption: str) -> list[Chart]:
+    """Without the cells and the benchmarks that have no ratio."""
+    found = {c.name: {b: _as_ratio(c.change(b)) for b in study.headlines} for c in cells}
+    found = {name: ratios for name, ratios in found.items() if any(ratios.values())}
+    series = {plain(b): [ratios[b] for ratios in found.values()] for b in study.headlines}
+    series = {bench: figures for bench, figures in series.items() if any(figures)}
+    return [Chart("grouped", caption, "ratio", list(found), series)] if found else []
+
+
+def _between_kernels(study: Study) -> Section:
+    section = Section(
+        "Kernel against kernel",
+        ["Each configuration against the same one on the machine's first kernel."],
+    )
+    section.parts += _ratios(study, study.kernel_pairs, "Time over the first kernel's")
+    section.parts += [table for cell in study.kernel_pairs for table in _verdicts(study, cell)]
+    return section
 
 
 def _normalised(study: Study) -> Section:
@@ -120,30 +131,11 @@ def _normalised(study: Study) -> Section:
         "Each machine against its own baseline",
         ["Changes with their 95% intervals and verdicts, from spectoll compare."],
     )
-    cells = [cell for cell in study.cells if cell.baseline]
-    if len(study.targets) > 1 and cells:
-        series = {plain(b): [_as_ratio(cell.change(b)) for cell in cells] for b in study.headlines}
-        names = [cell.name for cell in cells]
-        section.parts.append(Chart("grouped", "Time over the baseline's", "ratio", names, series))
-    for cell in cells:
-        leading: list[list[str]] = []
-        others: list[list[str]] = []
-        for bench in study.benchmarks:
-            if judged := cell.judged(bench):
-                verdict = judged["verdict"] + (
-                    f": {plain(judged['reason'])}" if judged.get("reason") else ""
-                )
-                row = [
-                    plain(bench),
-                    with_interval(cell.figure(bench)),
-                    percent(cell.change(bench)),
-                    verdict,
-                ]
-                (leading if bench in study.headlines else others).append(row)
-        title = f"{cell.name} against {(cell.baseline or cell).name}"
-        columns = ["benchmark", "ns", "change", "verdict"]
-        section.parts += [Table(title, columns, leading)] * bool(leading)
-        section.parts += [Table(f"{title}: other benchmarks", columns, others, True)] * bool(others)
+    pairs = set(study.kernel_pairs)
+    cells = [cell for cell in study.cells if cell.baseline and cell not in pairs]
+    if len(study.targets) > 1:
+        section.parts += _ratios(study, cells, "Time over the baseline's")
+    section.parts += [table for cell in cells for table in _verdicts(study, cell)]
     return section
 
 
@@ -184,7 +176,10 @@ def _curves(study: Study) -> Section:
 def _applications(study: Study) -> Section:
     section = Section(
         "Applications and arms",
-        ["An arm is held against its own runs' default arm; that arm, against the baseline."],
+        [
+            "An arm is a setting that a task can change without a reboot. Each is compared with "
+            "the default arm of the same runs, and that one with the baseline."
+        ],
     )
     with_arms = {bench for bench, arm in study.measured if arm != "default"}
     for bench in unique(bench for bench, _ in study.measured):
@@ -242,29 +237,57 @@ def _warnings(study: Study) -> list[str]:
             f"EMULATED: {emulated} of {len(results)} results come from an emulator. "
             "Their times mean nothing and are not costs."
         )
-    if any(row["status"] == DISTURBED for result in results for row in result.rows.values()):
+    if made_up := sum(result.stand_in for result in results):
         warnings.append(
-            "Some rows were disturbed by noise. They are used only where there is no quiet run, "
-            "are marked there, and decide nothing."
+            f"STAND-IN: SPECTOLL_ROOT made up the machine of {counted(made_up, 'result')}. "
+            "The times are of another machine, and give no finding."
         )
-    return warnings
+    if any(
+        DISTURBED in cell.rows(*key)[1]
+        for cell in study.cells
+        for result in cell.results
+        for key, row in result.rows.items()
+        if row["status"] == DISTURBED
+    ):
+        warnings.append("A figure marked (disturbed) had no quiet run, and decides nothing.")
+    parts = (member(result.document, key) for result in results for key in ("run", "profile"))
+    if cut := sum(bool(part.get("interrupted")) for part in parts):
+        warnings.append(f"A signal cut {counted(cut, 'result')} short.")
+    if gaps := len(study.loaded.failures):
+        warnings.append(f"The sweep lost {counted(gaps, 'boot')}: see 'What is missing'.")
+    return warnings + study.doubts
 
 
-def write(study: Study, title: str | None) -> Report:
+def _of_results(study: Study) -> list[Section]:
     checks = model_check.checks(study)
-    plans = unique(plain(r.sweep["plan"]) for r in study.loaded.results if r.sweep.get("plan"))
-    body = [
-        _breakdowns(study),
+    trials = savings.trials(checks)
+    total, found = totals.section(study), findings.section(study, checks)
+    return [
+        savings.section(trials),
+        total,
+        *([found] if found.points or not total.parts else []),
+        totals.breakdowns(study),
+        _between_kernels(study),
         _by_kernel(study),
         _normalised(study),
         model_check.section(checks),
         _curves(study),
         _applications(study),
         differences.section(study),
+        savings.to_send(trials),
+    ]
+
+
+def write(study: Study, title: str | None) -> Report:
+    plans = unique(plain(r.sweep["plan"]) for r in study.loaded.results if r.sweep.get("plan"))
+    about = "What the mitigations cost" if study.cells else "What the kernel executes"
+    body = [
+        *(_of_results(study) if study.cells else []),
+        censuses.section(study.loaded.censuses),
         _gaps(study),
     ]
     return Report(
-        plain(title or "What the mitigations cost" + (f": {', '.join(plans)}" if plans else "")),
+        plain(title or about + (f": {', '.join(plans)}" if plans else "")),
         _warnings(study),
-        [findings.section(study, checks), *(s for s in body if s.parts or s.points)],
+        [s for s in body if s.parts or s.points or s.verbatim or (s.leading and s.paragraphs)],
     )

@@ -4,16 +4,17 @@
 import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 from spectoll_lab.binary import Spectoll
 from spectoll_lab.errors import LabError
+from spectoll_lab.report import pooling
 from spectoll_lab.report.cell import Cell
 from spectoll_lab.report.document import plain
 from spectoll_lab.report.judge import compare
-from spectoll_lab.report.load import Json, Loaded, Result, figure_at, member
+from spectoll_lab.report.load import Json, Loaded, Result, figure_at, member, objects
 
 # Garloff's four, and the other two events of the breakdown.
 HEADLINES = (
@@ -71,7 +72,7 @@ def _distinct_names(results: list[Result]) -> list[tuple[str, str, str]]:
 def _same_state(a: Result, b: Result) -> bool:
     """Loading the module turns unknown mitigations into known ones, which is no change."""
     ours, theirs = member(a.machine, "mitigations"), member(b.machine, "mitigations")
-    return a.emulated == b.emulated and all(
+    return (a.emulated, a.stand_in) == (b.emulated, b.stand_in) and all(
         value == theirs[key] for key, value in ours.items() if None not in (value, theirs.get(key))
     )
 
@@ -105,22 +106,47 @@ def _choose_baselines(cells: list[Cell], wanted: str | None) -> None:
         known = ", ".join(unique(cell.configuration for cell in cells)[:20])
         raise LabError(f"--baseline {wanted} is not among the configurations: {known}")
 
-    def baseline_of(group: list[Cell]) -> Cell | None:
+    def candidates(group: list[Cell]) -> list[Cell]:
         """Nothing stands in for one that was named and is missing: its ratios would mislead."""
         if wanted is not None:
-            return next((cell for cell in group if cell.configuration == wanted), None)
-        marked = (cell for cell in group if cell.results[0].sweep.get("baseline"))
-        return next(marked, None if group[0].results[0].sweep else group[0])
+            return [cell for cell in group if cell.configuration == wanted][:1]
+        marked = [cell for cell in group if cell.results[0].sweep.get("baseline")]
+        return marked[:1] or ([] if group[0].results[0].sweep else group)
 
     machines: dict[str, dict[str, list[Cell]]] = {}
     for cell in cells:
         machines.setdefault(cell.target, {}).setdefault(cell.kernel, []).append(cell)
     for kernels in machines.values():
-        bases = [baseline_of(group) for group in kernels.values()]
-        first = next(filter(None, bases), None)
-        for base, group in zip(bases, kernels.values(), strict=True):
+        bases: list[Cell] = []
+        for group in kernels.values():
+            own = candidates(group)
             for cell in group:
-                cell.baseline = base if cell is not base else first if base is not first else None
+                base = _first_like(cell, own)
+                if base is cell:
+                    base = _first_like(cell, bases)
+                    bases.append(cell)
+                cell.baseline = base
+
+
+def _first_like(cell: Cell, others: Iterable[Cell]) -> Cell | None:
+    return next((other for other in others if cell.shares_a_row_with(other)), None)
+
+
+def _pair_kernels(cells: list[Cell]) -> list[Cell]:
+    """Each configuration of a later kernel, with its namesake on the first as the baseline."""
+    pairs = []
+    earlier: dict[tuple[str, str], list[Cell]] = {}
+    for cell in cells:
+        namesakes = earlier.setdefault((cell.target, cell.configuration), [])
+        first = _first_like(cell, namesakes)
+        namesakes.append(cell)
+        if first and first is cell.baseline:
+            pairs.append(cell)
+        elif first:
+            pairs.append(
+                Cell(cell.target, cell.kernel, cell.configuration, cell.results, cell.name, first)
+            )
+    return pairs
 
 
 def _compare(cells: list[Cell], spectoll: Spectoll) -> None:
@@ -128,6 +154,9 @@ def _compare(cells: list[Cell], spectoll: Spectoll) -> None:
         if cell.baseline:
             cell.comparison = compare(cell.baseline.results, cell.results, spectoll)
 
+    for cell in cells:
+        if cell.baseline:
+            cell.baseline.followers.append(cell)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(judge, cells))
 
@@ -136,13 +165,29 @@ def _compare(cells: list[Cell], spectoll: Spectoll) -> None:
 class Study:
     loaded: Loaded
     cells: list[Cell]
+    kernel_pairs: list[Cell] = field(default_factory=list)
+    titles: dict[str, str] = field(default_factory=dict)  # of every mitigation, by its name
+    doubts: list[str] = field(default_factory=list)  # about what was pooled
 
     @classmethod
     def of(cls, loaded: Loaded, baseline: str | None, spectoll: Spectoll) -> Self:
         cells = _sort_into_cells(loaded.results)
         _choose_baselines(cells, baseline)
-        _compare(cells, spectoll)
-        return cls(loaded, cells)
+        known = objects(spectoll.json("mitigations").get("mitigations"))
+        study = cls(loaded, cells, _pair_kernels(cells), {m["name"]: m["title"] for m in known})
+        _compare(study.compared, spectoll)
+        study.doubts = pooling.doubts(cells, study.leads, spectoll)
+        return study
+
+    @cached_property
+    def compared(self) -> list[Cell]:
+        return [cell for cell in dict.fromkeys(self.cells + self.kernel_pairs) if cell.baseline]
+
+    @cached_property
+    def leads(self) -> list[str]:
+        """The headlines and the applications."""
+        applications = (bench for (bench, _), row in self.measured.items() if is_application(row))
+        return unique([*self.headlines, *applications])
 
     @cached_property
     def targets(self) -> list[str]:

@@ -1,0 +1,165 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What each boot option was predicted to save, beside what booting with it saved."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from spectoll_lab.report.cell import Breakdown, Cell
+from spectoll_lab.report.document import (
+    Chart,
+    Figure,
+    Section,
+    Table,
+    counted,
+    is_vague,
+    marked,
+    number,
+    plain,
+    scaled,
+    share,
+    with_interval,
+)
+from spectoll_lab.report.model_check import Check
+from spectoll_lab.report.study import unique
+from spectoll_lab.report.totals import caveats, event_names, saving_text
+
+TO_SEND = "A text to send us"
+_ALL_OFF = "mitigations=off"
+
+
+@dataclass
+class Trial:
+    """One baseline, and the boots that each added some options to it."""
+
+    baseline: Cell
+    checks: dict[str, dict[str, Check]]  # by options, then by event
+
+    @property
+    def events(self) -> dict[str, Breakdown]:
+        found = self.baseline.breakdowns.items()
+        return {e: b for e, b in found if any(e in checks for checks in self.checks.values())}
+
+
+def trials(checks: list[Check]) -> list[Trial]:
+    """Only of real machines."""
+    found: dict[Cell, Trial] = {}
+    for check in checks:
+        baseline = check.cell.baseline
+        if check.options and baseline and not baseline.marks() and not check.cell.marks():
+            trial = found.setdefault(baseline, Trial(baseline, {}))
+            trial.checks.setdefault(check.options, {}).setdefault(check.event, check)
+    return list(found.values())
+
+
+def _measured(check: Check | None, before: Breakdown) -> str:
+    if check is None:
+        return "-"
+    return marked(share(scaled(check.measured, -1), before.total), check.measured.marks)
+
+
+def _table(trial: Trial, suffix: str) -> Table:
+    events, rows = trial.events, []
+    for options, checks in trial.checks.items():
+        rows += [
+            [options, *(saving_text(b.savings.get(options), b.total) for b in events.values())],
+            ["  measured", *(_measured(checks.get(event), b) for event, b in events.items())],
+        ]
+    notes = [
+        *caveats([*events.values()]),
+        "Please send us what spectoll-lab report --share prints.",
+    ]
+    columns = ["predicted for", *event_names(events)]
+    return Table(f"Share of the time saved{suffix}", columns, rows, notes=notes)
+
+
+def _charts(trial: Trial, suffix: str) -> Iterator[Chart]:
+    for name, (event, before) in zip(event_names(trial.events), trial.events.items(), strict=True):
+        scale = 100 / before.total
+        bars: dict[str, tuple[Figure | None, Figure]] = {}
+        for options, checks in trial.checks.items():
+            if event in checks and not is_vague(scaled(checks[event].measured, scale / 100)):
+                saving = before.savings[options]
+                ns = None if saving_text(saving, before.total) == "?" else saving.ns
+                bars[options] = ns and scaled(ns, scale), scaled(checks[event].measured, -scale)
+        series: dict[str, list[Figure | None]] = {
+            "predicted": [predicted for predicted, _ in bars.values()],
+            "measured": [measured for _, measured in bars.values()],
+        }
+        is_bound = any(before.savings[options].lower_bound for options in bars)
+        labels = {"predicted": "predicted, at least"} if is_bound else {}
+        if any(series["predicted"]):
+            caption = f"Saved in a {name}{suffix}"
+            yield Chart("grouped", caption, "% of the time", list(bars), series, labels)
+
+
+def _sentence(trial: Trial, start: str) -> str:
+    options = _ALL_OFF if _ALL_OFF in trial.checks else next(iter(trial.checks))
+    event, check = next(iter(trial.checks[options].items()))
+    before = trial.events[event]
+    predicted = saving_text(before.savings[options], before.total).replace(">= ", "at least ")
+    predicted = {"?": "unknown", "-": "no saving"}.get(predicted, predicted)
+    return (
+        f"{start}Time saved in a {event_names([event])[0]} by booting with {options}: "
+        f"{_measured(check, before)} measured, {predicted} predicted."
+    )
+
+
+def section(found: list[Trial]) -> Section:
+    result = Section("Predicted and measured savings", leading=True)
+    for trial in found:
+        name = trial.baseline.name if len(found) > 1 else ""
+        result.paragraphs.append(_sentence(trial, name and f"{name}. "))
+        result.parts += [_table(trial, name and f": {name}"), *_charts(trial, name and f": {name}")]
+    return result
+
+
+def _version(release: object) -> str:
+    """What follows the numbers is the builder's choice, and may name a host."""
+    numbers = re.match(r"\d+\.\d+(\.\d+)?(-rc\d+)?", plain(release))
+    return numbers[0] if numbers else "unknown"
+
+
+def _letter(trial: Trial) -> Iterator[str]:
+    """From a few chosen facts. No name from a plan, path, label or command line is among them."""
+    machine = trial.baseline.results[0].machine
+    cpu = ", ".join(f"{k} {plain(machine.get(k))}" for k in ("family", "model", "microcode"))
+    lines = (item for b in trial.events.values() for item in b.lines)
+    heading = (
+        f"CPU: {plain(machine.get('cpu'))} ({cpu})",
+        f"Linux {_version(machine.get('kernel'))}, "
+        f"{'in a guest' if machine.get('hypervisor') else 'on bare metal'}, "
+        f"{'with' if machine.get('module') else 'without'} the module",
+        f"In force: {', '.join(unique(lines))}",
+        f"Times in ns, from {counted(trial.baseline.boots, 'boot')}: "
+        + ", ".join(f"{event} {number(b.total)}" for event, b in trial.events.items()),
+    )
+    for line in heading:
+        yield from textwrap.wrap(line, 70, subsequent_indent="  ")
+    for options, checks in trial.checks.items():
+        boots = next(iter(checks.values())).cell.boots
+        yield f"{options}, {counted(boots, 'boot')}: ns saved, predicted / measured"
+        for event, check in checks.items():
+            saving = trial.events[event].savings[options]
+            predicted = ">= " * saving.lower_bound + with_interval(saving.ns) if saving.ns else "?"
+            measured = with_interval(scaled(check.measured, -1))
+            yield from textwrap.wrap(
+                f"{event}: {predicted} / {measured}",
+                70,
+                initial_indent="  ",
+                subsequent_indent="    ",
+            )
+        if unknown := unique(name for check in checks.values() for name in check.net.unpriced):
+            yield f"  not priced: {', '.join(unknown)}"
+
+
+def to_send(found: list[Trial]) -> Section:
+    return Section(
+        TO_SEND,
+        [
+            "Reboots are the only check on spectoll's predictions, so please send this to its "
+            "maintainers. It holds no host name or address. --share prints it alone."
+        ],
+        verbatim=[line for trial in found for line in ("", *_letter(trial))][1:],
+    )
