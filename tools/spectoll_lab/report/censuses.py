@@ -73,8 +73,9 @@ def section(censuses: Mapping[Path, Census]) -> Section:
         found.parts += _tables(name, census)
         if first and census is not first and census.counted.keys() & first.counted.keys():
             changes = against.changes(first, census, 0)
+            moved = len({(change.id, change.count) for change in changes if not change.undecided})
             found.points.append(
-                f"{plain(name)} differs from the first census in {counted(len(changes), 'count')}."
+                f"{plain(name)}: {counted(moved, 'count')} changed since the first census."
             )
             lines = change_lines(first, msgspec.structs.replace(census, changes=changes), False)
             found.verbatim += [""] * bool(found.verbatim) + list(lines)

@@ -16,7 +16,7 @@ from spectoll_lab.report.document import EMULATED, REST, Chart, Figure, marked, 
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#56B4E9", "#E69F00", "#009E73", "#F0E442", "#CC79A7", "#D55E00", "#0072B2")
-HATCHES = ("", "///", "...", "\\\\\\", "xx", "||", "oo", "--")
+HATCHES = ("", "///", "\\\\\\", "xx", "||", "--", "++", "/")
 # Those are for mitigations alone. Kernels, benchmarks and configurations get these.
 _BAR_COLOURS = ("#C5CBD6", "#6E7B94", "#EDE6DA", "#A39480")
 _LINE_COLOURS = ("#222222", "#332288", "#882255", "#777777", "#666633")
