@@ -143,6 +143,20 @@ def test_trees_that_miss_part_of_a_price_give_a_lower_bound(model):
     assert "lower_bound" not in lines["retpoline"]
 
 
+def test_stuffing_saves_at_most_what_its_trees_show(model):
+    built = model(SKYLAKE, PRICES, counts=COUNTS)
+    assert built.savings()["retbleed=stuff"]["upper_bound"] is True
+    assert "retbleed=stuff <= " in built.text
+
+
+@pytest.mark.parametrize(("srso", "runs"), [("IBPB", False), ("IBPB on VMEXIT only", True)])
+def test_an_ibpb_on_entry_for_srso_replaces_the_thunk_for_retbleed(paste, srso, runs):
+    files = {"retbleed": "Mitigation: untrained return thunk; SMT disabled"}
+    files["spec_rstack_overflow"] = f"Mitigation: {srso}"
+    found = paste(as_grep(ZEN3 | files))["machine"]["mitigations"]
+    assert (found["return_thunk"], found["untrain_ret"]) == (runs, runs)
+
+
 def test_the_answer_comes_first_and_gives_shares(model):
     text = model(ZEN3, PRICES, counts=COUNTS, **AMD, family=0x19).text
     answer = text[: text.index("benchmark")]

@@ -244,6 +244,11 @@ static void settle(struct machine_facts *machine)
 	/* There is one return thunk, and these two take its place. */
 	if (is(machine, "safe_ret", YES) || is(machine, "call_depth", YES))
 		set(machine, "return_thunk", NO);
+	/* srso_select_mitigation() drops what Retbleed chose, but leaves its line as it was. */
+	if (!machine->module && facts_says(machine, "spec_rstack_overflow", "IBPB")) {
+		set(machine, "return_thunk", NO);
+		set(machine, "untrain_ret", NO);
+	}
 	if (retpolines)
 		set(machine, "its_thunk", NO);
 	if (retpolines || is(machine, V2, "none"))

@@ -58,6 +58,7 @@ static int subtract(const struct account *now, const struct account *then, struc
 		saving->ns = estimate_plus(saving->ns, saved);
 		priced = true;
 	}
+	saving->upper_bound = may_be_less && !saving->lower_bound;
 	saving->lower_bound &= !may_be_less;
 	if (!priced && saving->unknown.count)
 		saving->ns = (struct estimate){ NAN, NAN, NAN };

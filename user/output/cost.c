@@ -128,6 +128,8 @@ static void gather_event(const struct result *result, enum event event, struct a
 		if (!entry)
 			continue;
 		entry->cells[event] = cell(saving->ns, account, saving->lower_bound);
+		if (saving->upper_bound && saving->ns.value > 0)
+			entry->cells[event] = keepf("<= %s", entry->cells[event]);
 		/* What it adds must not stand alone where what it removes has no price. */
 		if (saving->unknown.count && saving->ns.value <= 0)
 			entry->cells[event] = "?";

@@ -98,7 +98,7 @@ struct account {
 struct saving {
 	const char *options, *event;
 	struct estimate ns;
-	bool lower_bound;
+	bool lower_bound, upper_bound;
 	LIST(const char *) unknown; /* mitigations that they also change, and nothing prices */
 	struct kept kept;
 };

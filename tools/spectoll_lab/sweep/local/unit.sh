@@ -30,6 +30,9 @@ resume)
 	"$(cat "$state/python")" -I "$state/resume.py" >>"$log" 2>&1 && exit
 	# A shutdown or --stop ends this shell too, so only a fault of the sweep's own gets here.
 	printf '%s\n' "A sweep by spectoll-lab has given up. The reason is in" "  $log" >"$notice"
+	if grep -q 'spectoll_lab\.kernel=' /proc/cmdline; then
+		echo "This boot is one of the sweep's, so PROTECTIONS MAY BE OFF until you reboot." >>"$notice"
+	fi
 	# With the unit and the entry gone, this reboot can lead to no other.
 	if remove && grep -q 'spectoll_lab\.kernel=' /proc/cmdline; then
 		systemctl reboot
