@@ -88,10 +88,12 @@ def test_nothing_is_left_after_a_signal(fake, tmp_path, number):
     env = {**os.environ, **ENV, "HANG": pid, "TMPDIR": scratch}
     with subprocess.Popen([*HEED_SIGNALS, *COMMAND, *fake], env=env, stderr=subprocess.PIPE) as lab:
         wait_for(lambda: pid.exists() and pid.read_text())
-        assert b"booting" in lab.stderr.readline()
+        progress = lab.stderr.readline()
+        assert b"booting" in progress
         lab.send_signal(number)
         assert lab.wait() == 128 + number
-        assert lab.stderr.read() == b""
+        # A signal that lands in that write makes Python flush the line once more as it exits.
+        assert lab.stderr.read() in (b"", progress)
     assert not Path("/proc", pid.read_text().strip()).exists()
     assert not list(scratch.iterdir())
 
