@@ -17,9 +17,9 @@ REPORT = [sys.executable, "-m", "spectoll_lab", "report", "--spectoll", str(BUIL
 
 def main() -> None:
     print("\nspectoll-lab report: 1,000 results, page and text")
-    for machines in (5, 250):
+    for machines, totals in (5, True), (250, True), (5, False):
         with tempfile.TemporaryDirectory() as name:
-            folder = lab(Path(name), machines)
+            folder = lab(Path(name), machines, totals)
             start = os.times()
             subprocess.run(
                 [*REPORT, folder, "-o", folder / "out.html"], check=True, stdout=subprocess.DEVNULL
@@ -27,7 +27,8 @@ def main() -> None:
             end = os.times()
         wall, cpu = end.elapsed - start.elapsed, sum(end[2:4]) - sum(start[2:4])
         found = f"{wall:.1f} s ({cpu:.1f} s of CPU)"
-        target(f"from {machines} machines", found, f"under {LIMIT_SECONDS} s", wall < LIMIT_SECONDS)
+        what = f"from {machines} machines" + ", each to be rebuilt" * (not totals)
+        target(what, found, f"under {LIMIT_SECONDS} s", wall < LIMIT_SECONDS)
 
 
 if __name__ == "__main__":

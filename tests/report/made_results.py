@@ -165,13 +165,15 @@ def each_off(folder, name="box"):
     return folder
 
 
-def lab(folder, targets):
+def lab(folder, targets, totals=True):
     """1,000 results of 63 benchmarks, from four configurations on each of `targets` machines."""
     ids = ["syscall.getppid", "switch.process", "fault.minor", *(f"seq.s{i}" for i in range(60))]
     for i in range(1000):
         target, order = i % targets, i // targets % 4
         rows = [row(bench, 100 * (order + 1) + i % 7 / 10, rounds=[100.5] * 30) for bench in ids]
         lines = [event("syscall", rows[0]["value"], **{"pti": 80} if order else {})]
+        if not totals:
+            del lines[0]["cost"]
         place = sweep(f"c{order}", order, target=f"m{target}")
         save(folder / f"{i}.json", rows, breakdown=lines, sweep=place)
     return folder

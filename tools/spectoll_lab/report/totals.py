@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from spectoll_lab.report.cell import EVENTS, Breakdown, Cell, Saving
 from spectoll_lab.report.document import (
+    EMULATED,
     REST,
     Chart,
     Figure,
@@ -173,7 +174,7 @@ def _row(name: str, breakdown: Breakdown) -> list[str]:
         ", ".join(priced) or "-",
         number(breakdown.rest),
         ", ".join(n for n, line in lines if line.value is None) or "-",
-        _cost(breakdown),
+        "-" if EMULATED in breakdown.marks else _cost(breakdown),
     ]
 
 
