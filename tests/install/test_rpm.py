@@ -28,8 +28,8 @@ def test_the_tool_s_package_holds_a_working_program(built, spectoll, tmp_path):
     package = built / f"spectoll-{version}-1.x86_64.rpm"
     assert {
         "/usr/bin/spectoll",
-        "/usr/share/man/man1/spectoll.1.gz",
-        "/usr/share/man/man1/spectoll-lab.1.gz",
+        "/usr/share/man/man1/spectoll.1",
+        "/usr/share/man/man1/spectoll-lab.1",
         "/usr/share/bash-completion/completions/spectoll",
         f"/usr/share/doc/spectoll-{version}/examples/bhb_clear.S",
     } < set(query(package, "--list"))
