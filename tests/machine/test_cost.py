@@ -58,7 +58,7 @@ def test_on_skylake_the_options_swap_ibrs_or_remove_it(saved):
         "pti=off": 140,
         "mds=off mmio_stale_data=off": 210,
         "retbleed=off": ibrs - retpolines,
-        "retbleed=stuff": ibrs - retpolines - 10 * 3,
+        "retbleed=stuff": (ibrs - retpolines - 10 * 3, "call_depth"),
         "spectre_v2=off": ibrs,
         "mitigations=off": 140 + 210 + ibrs,
     }
@@ -81,7 +81,7 @@ def test_the_kernel_and_its_command_line_decide_the_alternatives(saved):
     forced = saved(SKYLAKE, cmdline="quiet spectre_v2=ibrs")
     assert "retbleed=off" not in forced
     assert forced["spectre_v2=retpoline"] == 310
-    assert forced["spectre_v2=retpoline retbleed=stuff"] == 280
+    assert forced["spectre_v2=retpoline retbleed=stuff"] == (280, "call_depth")
 
 
 def test_retpolines_take_the_place_of_the_history_loop(saved):
@@ -114,7 +114,7 @@ def test_on_zen_2_retbleeds_thunk_takes_over_from_safe_ret(saved):
 def test_safe_ret_is_offered_in_place_of_an_ibpb_on_entry(saved):
     found = saved(ZEN3 | {SRSO: "Mitigation: IBPB"}, **AMD, family=0x19)
     assert found["spec_rstack_overflow=off"] == 900
-    assert found["spec_rstack_overflow=safe-ret"] == 900 - 104
+    assert found["spec_rstack_overflow=safe-ret"] == (900 - 104, "retpoline")
 
 
 def test_spectre_v2_off_takes_bhi_and_its_along_and_names_eibrs(saved):
@@ -129,7 +129,7 @@ def test_a_saving_is_no_lower_bound_if_what_comes_instead_has_no_sound_price(mod
     built = model(SKYLAKE, RING3, ALONE, {"kernel.call_indirect.ibrs_set": 15}, counts=COUNTS)
     assert built.savings()["spectre_v2=off"]["lower_bound"] is True
     assert built.savings()["retbleed=off"]["lower_bound"] is False
-    assert built.savings()["retbleed=stuff"]["unknown"] == ["call_depth"]
+    assert built.savings()["retbleed=stuff"]["unknown"] == ["retpoline", "call_depth"]
 
 
 def test_trees_that_miss_part_of_a_price_give_a_lower_bound(model):
@@ -143,10 +143,9 @@ def test_trees_that_miss_part_of_a_price_give_a_lower_bound(model):
     assert "lower_bound" not in lines["retpoline"]
 
 
-def test_stuffing_saves_at_most_what_its_trees_show(model):
+def test_the_saving_of_stuffing_names_what_its_price_leaves_out(model):
     built = model(SKYLAKE, PRICES, counts=COUNTS)
-    assert built.savings()["retbleed=stuff"]["upper_bound"] is True
-    assert "retbleed=stuff <= " in built.text
+    assert "also changes, not fully priced: call_depth" in built.text
 
 
 @pytest.mark.parametrize(("srso", "runs"), [("IBPB", False), ("IBPB on VMEXIT only", True)])

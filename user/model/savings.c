@@ -51,14 +51,14 @@ static int subtract(const struct account *now, const struct account *then, struc
 			continue;
 		may_be_less |= comes->lower_bound || isnan(comes->ns.value);
 		saving->lower_bound |= goes->lower_bound || isnan(goes->ns.value);
-		if (in_doubt || isnan(saved.value)) {
+		/* What the option brings in may cost more than a lower bound shows. */
+		if (in_doubt || isnan(saved.value) || (comes->lower_bound && !goes->lower_bound))
 			err = list_add(saving->unknown, name);
+		if (in_doubt || isnan(saved.value))
 			continue;
-		}
 		saving->ns = estimate_plus(saving->ns, saved);
 		priced = true;
 	}
-	saving->upper_bound = may_be_less && !saving->lower_bound;
 	saving->lower_bound &= !may_be_less;
 	if (!priced && saving->unknown.count)
 		saving->ns = (struct estimate){ NAN, NAN, NAN };

@@ -128,8 +128,6 @@ static void gather_event(const struct result *result, enum event event, struct a
 		if (!entry)
 			continue;
 		entry->cells[event] = cell(saving->ns, account, saving->lower_bound);
-		if (saving->upper_bound && saving->ns.value > 0)
-			entry->cells[event] = keepf("<= %s", entry->cells[event]);
 		/* What it adds must not stand alone where what it removes has no price. */
 		if (saving->unknown.count && saving->ns.value <= 0)
 			entry->cells[event] = "?";
@@ -240,7 +238,7 @@ static void add_option(struct table *table, const struct answer *answer,
 			      first_names(entry->unknown, LABEL_COLUMNS - (int)strlen(label) - 4));
 	add_row(table, answer, label, entry->cells);
 	if (entry->unknown && !layout->short_options)
-		table_span(table, 4, "also changes, not priced: %s", entry->unknown);
+		table_span(table, 4, "also changes, not fully priced: %s", entry->unknown);
 }
 
 static void add_options(struct table *table, const struct answer *answer,

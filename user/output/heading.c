@@ -20,10 +20,9 @@ void heading_print_machine(const char *label, const struct machine_facts *machin
 		      part(", Linux ", machine->kernel, ""),
 		      machine->emulated ? "" : part(", ", machine->hypervisor, " guest"));
 	if (machine->stand_in)
-		print_wrapped(out, "", 0,
-			      "STAND-IN: SPECTOLL_ROOT=%s describes this machine. Any times are "
-			      "those of another.",
-			      printable(machine->stand_in).text);
+		print_wrapped(
+			out, "", 0,
+			"STAND-IN: SPECTOLL_ROOT described this machine; the times are another's.");
 }
 
 static void print_run(const struct run_record *run, FILE *out)

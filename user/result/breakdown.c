@@ -125,6 +125,5 @@ SHAPE(saving,
 	FIELD(saving, event),
 	ESTIMATE_AS(saving, ns, "value", "low", "high", OR_NULL),
 	FIELD(saving, lower_bound),
-	FIELD(saving, upper_bound, OPTIONAL),
 	LIST_FIELD(saving, unknown));
 /* clang-format on */

@@ -98,8 +98,8 @@ struct account {
 struct saving {
 	const char *options, *event;
 	struct estimate ns;
-	bool lower_bound, upper_bound;
-	LIST(const char *) unknown; /* mitigations that they also change, and nothing prices */
+	bool lower_bound;
+	LIST(const char *) unknown; /* what they also change, and nothing prices in full */
 	struct kept kept;
 };
 
