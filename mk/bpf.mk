@@ -12,7 +12,8 @@ BPF := $(shell $(PKG_CONFIG) --atleast-version=0.8 libbpf 2>/dev/null && \
 	$(BPFTOOL) version >/dev/null 2>&1 && echo 1 || echo 0)
 endif
 
-BPF_SOURCES := $(patsubst %,user/profile/%.c,counter_bpf intruders refill sampler tracer tracer_cgroup)
+BPF_SOURCES := $(patsubst %,user/profile/%.c,branch_counter call_names counter_bpf interrupts intruders \
+	refill sampler tracer tracer_cgroup)
 BPF_SOURCES += user/bench/bpf_program.c
 
 ifeq ($(BPF),1)
@@ -37,7 +38,7 @@ $(O)/generated/syscall_names.h:
 		sed -n 's/^#define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' >$@
 
 # The BPF target does not search the host's directory for <asm/types.h>.
-$(O)/generated/count.bpf.o: user/profile/count.bpf.c user/profile/count.h user/profile/kernel_types.bpf.h
+$(O)/generated/count.bpf.o: user/profile/count.bpf.c user/profile/count.h $(wildcard user/profile/*.bpf.h)
 	@mkdir -p $(@D)
 	@echo "  BPF     $<"
 	$(Q)$(CLANG) -target bpf -O2 -g -Wall $(if $(CI),-Werror) -Iuser \
@@ -57,3 +58,18 @@ TEST_NEEDS += $(O)/profile-load
 $(O)/profile-load: tests/profile/load.c
 	@mkdir -p $(@D)
 	$(Q)$(CC) -O2 -Wall -Wextra -static -pthread -o $@ $<
+
+TEST_NEEDS += $(O)/profile-marked-calls
+$(O)/profile-marked-calls: tests/profile/marked_calls.c user/arch/x86/marker.c
+	@mkdir -p $(@D)
+	$(Q)$(CC) -O2 -Wall -Wextra -static -D_GNU_SOURCE -Iuser -o $@ $^
+
+TEST_NEEDS += $(O)/libpmu-stand-in.so
+$(O)/libpmu-stand-in.so: tests/profile/pmu_stand_in.c
+	@mkdir -p $(@D)
+	$(Q)$(CC) -O2 -Wall -Wextra -shared -fPIC -D_GNU_SOURCE -U_FORTIFY_SOURCE -o $@ $< -ldl
+
+.PHONY: census-calls
+census-calls: $(O)/spectoll $(O)/profile-marked-calls test-setup ## Count each system call's branches again, for profile
+	$(CENSUS_PYTHON) tests/profile/call_table.py >$(O)/call_counts.inc
+	mv $(O)/call_counts.inc user/model/call_counts.inc

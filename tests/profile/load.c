@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -205,6 +206,15 @@ static void *int80(void *unused)
 	return unused;
 }
 
+/* COUNT is the speculation control, and OPTION its new state. */
+static void *control(void *unused)
+{
+	if (prctl(PR_SET_SPECULATION_CTRL, count, option, 0L, 0L))
+		exit(1);
+	usleep(1000);
+	return unused;
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -215,7 +225,7 @@ int main(int argc, char **argv)
 		{ "bursty", bursty },	  { "slow", slow },	  { "spin", spin },
 		{ "threads", threads },	  { "family", family },	  { "faults", faults },
 		{ "pingpong", pingpong }, { "invalid", invalid }, { "batches", batches },
-		{ "int80", int80 },
+		{ "int80", int80 },	  { "control", control },
 	};
 	double start = seconds(CLOCK_MONOTONIC);
 

@@ -17,6 +17,9 @@ def line(name, value, count=1, **more):
     return {"mitigation": name, "count": count, "value": value} | more
 
 
+SAFE_RET = line("safe_ret", 88.0, 11, each=8.0, each_least=6.0, each_most=9.0)
+
+
 def prices(verw=200.0, **machine):
     lines = {
         "syscall": [
@@ -25,9 +28,15 @@ def prices(verw=200.0, **machine):
             line("pti", None, 2, reason="needs the module"),
             line("retpoline", None, None, each=14.0),
             line("ibrs", 9000.0, 2, active=False),
+            SAFE_RET,
         ],
-        "process_switch": [line("syscalls", 9000.0), line("rsb_fill", 40.0), line("ibpb", 3000.0)],
-        "page_fault": [line("verw", verw)],
+        "process_switch": [
+            line("syscalls", 9000.0),
+            line("rsb_fill", 40.0),
+            line("ibpb", 3000.0),
+            SAFE_RET,
+        ],
+        "page_fault": [line("verw", verw), SAFE_RET],
     }
     return {
         "format": 1,

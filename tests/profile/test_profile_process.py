@@ -133,7 +133,7 @@ def test_ctrl_z_takes_the_tracer_off_the_system_calls(spectoll, costs):
         for _ in range(2):
             watcher.send_signal(signal.SIGTSTP)
             wait_for(lambda: state_of(watcher.pid) == "T")
-            assert len(attached - bpf_programs(watcher.pid)) == 1
+            assert len(attached - bpf_programs(watcher.pid)) == 2
             watcher.send_signal(signal.SIGCONT)
             wait_for(lambda: bpf_programs(watcher.pid) == attached)
         output, _ = watcher.communicate("\n", timeout=60)

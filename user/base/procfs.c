@@ -37,6 +37,7 @@ int procfs_stat(pid_t pid, struct task_stat *stat)
 	stat->faults = minor + major;
 	stat->cpu_seconds = (user + system) * tick_seconds;
 	stat->reaped_cpu_seconds = (reaped_user + reaped_system) * tick_seconds;
+	stat->kernel_seconds = (system + reaped_system) * tick_seconds;
 	stat->started_seconds = started * tick_seconds;
 	return 0;
 }

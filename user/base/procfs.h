@@ -12,6 +12,7 @@ struct task_stat {
 	long threads;
 	double faults, cpu_seconds;
 	double reaped_cpu_seconds; /* of the children that it has waited for */
+	double kernel_seconds; /* the part of those two that was spent there */
 	double started_seconds; /* since boot */
 };
 

@@ -13,11 +13,12 @@
 #include "cmd/measure.h"
 #include "model/breakdown.h"
 #include "model/predict.h"
+#include "output/terminal.h"
 #include "profile/profile.h"
 
 static struct profile_request request;
 static struct delivery delivery;
-static const char *costs_path, *label;
+static const char *costs_path, *counts_path, *label;
 static double budget_seconds = 10;
 static long pid;
 
@@ -32,10 +33,12 @@ static const struct option_spec options[] = {
 	  .flag = &request.exact },
 	{ "refill", 0, NULL, "Sample predictor flushes, to predict the ib arm",
 	  .flag = &request.refill },
-	{ "costs", 0, "FILE", "Take the prices from this result of 'spectoll run'",
+	{ "costs", 0, "FILE", "Take the prices from a result of 'spectoll cost'",
 	  .text = &costs_path },
 	{ "budget", 0, "SECONDS", "Without it, measure them for this long (10)",
 	  .real = &budget_seconds, .min = 0.1, .max = 86400 },
+	COUNTS_OPTION(counts_path),
+	VERBOSE_OPTION("Also show the commonest calls, and the benchmarks"),
 	{ "label", 0, "TEXT", "Name the result", .text = &label },
 	DELIVERY_OPTIONS(delivery),
 	{},
@@ -62,7 +65,7 @@ static int load_costs(struct result *costs)
 	if (!err && predict_check_costs(costs))
 		return fail(
 			EINVAL,
-			"cannot take costs from %s: %s; give a result of 'spectoll run' on real "
+			"cannot take costs from %s: %s; give a result of 'spectoll cost' on real "
 			"hardware",
 			costs_path, failure());
 	return err;
@@ -112,6 +115,7 @@ static int profile_and_price(const struct machine *machine, const struct result 
 	struct result result = { 0 };
 	int err = result_init(&result, label, &machine->facts);
 
+	err = err ?: use_counts(counts_path, &result);
 	err = err ?: profile_run(&request, machine, &result);
 	if (!err && !costs)
 		err = measure_costs(machine, &result);
@@ -143,6 +147,9 @@ static const struct command profile_command = {
 	.name = "profile",
 	.synopsis = "[OPTION...] (-- COMMAND [ARG...] | --pid N | --cgroup PATH)",
 	.summary = "Count a workload's events, and predict what mitigations cost it",
+	.examples = "spectoll profile -- make -j8\n"
+		    "spectoll profile --pid 1234 --duration 10 --costs cost.json",
+	.exit_fine = "the workload was profiled; a command that fails gives 2",
 	.options = options,
 	.max_operands = -1,
 	.runs_command = true,

@@ -134,6 +134,7 @@ static int measure(struct schedule *schedule, const struct machine *machine, str
 	int err = 0;
 
 	schedule->random = seed;
+	pmu_find(&machine->facts, &schedule->pmu);
 	machine_clocksource(before, sizeof(before));
 	/* What was measured until then still stands. */
 	if (schedule_run(schedule))

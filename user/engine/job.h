@@ -23,8 +23,8 @@ struct job {
 	size_t quiet_rounds;
 	double share_seconds;
 	double seconds; /* spent on it */
-	bool has_events;
-	double events[COUNTER_COUNT];
+	bool has_events, has_branches;
+	double events[COUNTER_COUNT], branches[BRANCHES];
 	enum row_status status; /* ROW_OK while it can go on */
 	struct reason reason;
 };

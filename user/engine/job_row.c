@@ -256,6 +256,10 @@ static int describe(const struct job *job, struct row *row)
 		row->curve = (struct curve){ .name = bench->curve.name,
 					     .unit = bench->curve.unit,
 					     .size = bench->curve.size };
+	if (job->has_branches) {
+		row->kernel_returns = job->branches[BRANCH_RETURN];
+		row->kernel_indirect_branches = job->branches[BRANCH_INDIRECT];
+	}
 	for (int i = 0; job->has_events && i < COUNTER_COUNT; i++) {
 		typeof(row->counters.items) counter = list_push(row->counters);
 

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "engine/round.h"
 #include "engine/scout.h"
+#include "stats/stats.h"
 
 /* Short enough that most batches miss the timer tick, long enough to average what varies. */
 #define BATCH_NS 100e3
@@ -19,6 +20,7 @@
 #define WARM_UP_BATCHES 3
 #define MIN_BATCHES 8
 #define COUNTED_BATCHES 200
+#define BRANCH_SLOPES 31
 
 /* Operations come in whole steps. */
 static uint64_t step_of(const struct bench *bench)
@@ -192,6 +194,38 @@ static int count_events(struct bench_context *context, const struct counters *co
 	return err;
 }
 
+/* The median slope, since a CPU's counter also sees interrupts and other tasks. */
+static int count_branches(struct bench_context *context, const struct pmu_set *set,
+			  struct round *round)
+{
+	uint64_t step = step_of(context->bench), done[3];
+	uint64_t ops = MAX(round->ops / 2 / step, 1) * step;
+	double slopes[BRANCHES][BRANCH_SLOPES], at[3][BRANCHES];
+
+	for (int i = 0; i < BRANCH_SLOPES; i++) {
+		/* The first pass is as long as the second, and only sets the scene. */
+		for (int pass = 0; pass < 3; pass++) {
+			int err = operate(context, (pass ?: 1) * ops, &done[pass]);
+
+			if (err)
+				return err;
+			pmu_read(set, at[pass]);
+		}
+		for (enum branch branch = 0; branch < BRANCHES; branch++)
+			slopes[branch][i] = (at[2][branch] - 2 * at[1][branch] + at[0][branch]) /
+					    (done[2] - done[1]);
+	}
+	for (enum branch branch = 0; branch < BRANCHES; branch++) {
+		round->branches[branch] = NAN;
+		/* A counter that has stopped once reads NAN from then on. */
+		if (isnan(at[2][branch]))
+			continue;
+		stats_sort(slopes[branch], BRANCH_SLOPES);
+		round->branches[branch] = fmax(stats_median(slopes[branch], BRANCH_SLOPES), 0);
+	}
+	return 0;
+}
+
 static int set_up(struct bench_context *context)
 {
 	return context->bench->setup ? context->bench->setup(context) : 0;
@@ -222,6 +256,21 @@ static int measure_events(struct round_request *request, struct round *round)
 		tear_down(&request->context);
 	}
 	counters_close(&counters);
+	return err;
+}
+
+/* A task's own counter would add the kernel's work of moving it to every switch. */
+static int measure_branches(struct round_request *request, struct round *round)
+{
+	struct pmu_set set = { 0 };
+	int err = set_up(&request->context);
+
+	if (err)
+		return err;
+	pmu_add_cpu(&set, &request->pmu, request->context.cpu, -1);
+	err = calibrate(request, &round->ops) ?: count_branches(&request->context, &set, round);
+	pmu_close(&set);
+	tear_down(&request->context);
 	return err;
 }
 
@@ -260,10 +309,15 @@ static int measure_times(struct round_request *request, struct round *round)
 
 int round_measure(struct round_request *request, struct round *round)
 {
+	static typeof(measure_times) *const measure[] = {
+		[ROUND_TIMES] = measure_times,
+		[ROUND_EVENTS] = measure_events,
+		[ROUND_BRANCHES] = measure_branches,
+	};
+
 	*round = (struct round){ 0 };
 	tsc_adopt_rate(request->ticks_per_ns);
-	return enter(request) ?:
-		       (request->count_events ? measure_events : measure_times)(request, round);
+	return enter(request) ?: measure[request->kind](request, round);
 }
 
 int round_exercise(struct round_request *request, uint64_t ops)

@@ -7,9 +7,16 @@
 #include "engine/arms/arm.h"
 #include "engine/counters.h"
 #include "engine/reference.h"
+#include "machine/pmu.h"
 
 #define MAX_BATCHES 100000
 #define MAX_ROUNDS 2000
+
+enum round_kind {
+	ROUND_TIMES,
+	ROUND_EVENTS,
+	ROUND_BRANCHES, /* in kernel mode */
+};
 
 struct round_request {
 	struct bench_context context;
@@ -17,7 +24,8 @@ struct round_request {
 	double ticks_per_ns;
 	size_t batches; /* at most */
 	double seconds; /* no batch starts after this long; 0 is no limit */
-	bool count_events; /* instead of timing */
+	enum round_kind kind;
+	struct pmu pmu; /* for a round that counts branches */
 };
 
 enum {
@@ -39,6 +47,7 @@ struct round {
 	/* Of a cache line between its two cores, before and after the batches; else zero. */
 	double round_trip_ticks[2];
 	double events[COUNTER_COUNT]; /* for each operation, if they were asked for */
+	double branches[BRANCHES]; /* likewise */
 	size_t batch_count;
 	struct batch *batches;
 };

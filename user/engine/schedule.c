@@ -96,7 +96,7 @@ static size_t batches_of(const struct job *job)
 }
 
 /* Fails only if the system could not be put back. */
-static int run_round(struct schedule *schedule, struct job *job, bool count_events)
+static int run_round(struct schedule *schedule, struct job *job, enum round_kind kind)
 {
 	long batches = schedule->request->batches;
 	struct round_request request = {
@@ -105,7 +105,8 @@ static int run_round(struct schedule *schedule, struct job *job, bool count_even
 		.ticks_per_ns = tsc_ticks_per_ns(),
 		.batches = (size_t)batches ?: batches_of(job),
 		.seconds = batches ? 0 : ROUND_SECONDS,
-		.count_events = count_events,
+		.kind = kind,
+		.pmu = schedule->pmu,
 	};
 	double start = now_seconds();
 	struct round round;
@@ -119,10 +120,14 @@ static int run_round(struct schedule *schedule, struct job *job, bool count_even
 			  HUNG_SECONDS * (job->context.emulated ? 10 : 1) + batches / 100.0,
 			  &round);
 	job->seconds += now_seconds() - start;
-	if (!err && count_events) {
+	if (!err && kind == ROUND_EVENTS) {
 		job->has_events = true;
 		for (int i = 0; i < COUNTER_COUNT; i++)
 			job->events[i] = round.events[i];
+	} else if (!err && kind == ROUND_BRANCHES) {
+		job->has_branches = true;
+		for (enum branch branch = 0; branch < BRANCHES; branch++)
+			job->branches[branch] = round.branches[branch];
 	} else if (!err) {
 		err = job_add_round(job, &round, schedule->pass);
 	}
@@ -181,7 +186,7 @@ static int run_arms(struct schedule *schedule, struct job *jobs, double deadline
 		if (job->status != ROW_OK)
 			continue;
 		show_progress(schedule, job);
-		err = run_round(schedule, job, false);
+		err = run_round(schedule, job, ROUND_TIMES);
 		*ran = true;
 	}
 	return err;
@@ -244,7 +249,26 @@ static int count_events(struct schedule *schedule, double deadline)
 	for (struct job *job = plan->jobs; job < plan->jobs + plan->job_count; job++) {
 		if (!err && !must_stop(deadline) && job->status == ROW_OK &&
 		    job->context.bench->loop)
-			err = run_round(schedule, job, true);
+			err = run_round(schedule, job, ROUND_EVENTS);
+	}
+	return err;
+}
+
+/* Of the events that the breakdown explains, where the CPU has a counter to trust. */
+static int count_branches(struct schedule *schedule, double deadline)
+{
+	struct plan *plan = schedule->plan;
+	int err = 0;
+
+	if (!schedule->pmu.events[BRANCH_RETURN])
+		return 0;
+	for (struct job *job = plan->jobs; job < plan->jobs + plan->job_count; job++) {
+		for (enum event event = 0; event < EVENT_COUNT; event++) {
+			if (!err && !must_stop(deadline) && job->status == ROW_OK &&
+			    same(job->context.bench->id, events[event].total) &&
+			    same(job->arm->name, "default"))
+				err = run_round(schedule, job, ROUND_BRANCHES);
+		}
 	}
 	return err;
 }
@@ -254,14 +278,14 @@ int schedule_run(struct schedule *schedule)
 	struct plan *plan = schedule->plan;
 	size_t first = count_live(plan, false), last = count_live(plan, true);
 	double part_of_first = (double)first / (first + last ?: 1), end;
-	int err = 0;
+	int err;
 
 	schedule->limits = shares_assign(schedule->request, plan);
 	end = schedule->started + schedule->limits.budget_seconds;
 	/* Counters first, as the timing takes all the time that it is left; but within a bound. */
-	if (schedule->request->counters)
-		err = count_events(schedule,
-				   schedule->started + schedule->limits.budget_seconds / 2);
+	err = count_branches(schedule, (schedule->started + end) / 2);
+	if (!err && schedule->request->counters)
+		err = count_events(schedule, (schedule->started + end) / 2);
 	err = err   ?:
 		      run_phase(schedule, false,
 				now_seconds() + part_of_first * (end - now_seconds()));

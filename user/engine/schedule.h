@@ -8,6 +8,7 @@
 struct schedule {
 	const struct run_request *request;
 	struct plan *plan;
+	struct pmu pmu;
 	uint64_t random;
 	double started; /* by now_seconds() */
 	struct time_limits limits; /* set by schedule_run() */

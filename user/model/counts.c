@@ -48,9 +48,8 @@ static struct count exactly(double branches, enum count_basis basis)
 	return (struct count){ { branches, branches, branches }, basis };
 }
 
-/* The RETs of one operation that are no function's. */
-static double returns_of_mitigations(const struct machine_facts *machine, enum event event,
-				     double syscalls, double indirect_branches)
+double returns_of_mitigations(const struct machine_facts *machine, enum event event,
+			      double syscalls, double indirect_branches)
 {
 	const struct mitigation *mitigation;
 	double returns = 0;

@@ -21,6 +21,10 @@ struct count counts_of_event(const struct result *result, enum event event, enum
 /* Of a process switch, without the system calls that the benchmark makes to cause it. */
 struct count counts_under_schedule(const struct result *result, enum branch branch, bool its);
 
+/* The RETs of one operation that are no function's. Only a hand-over has system calls. */
+double returns_of_mitigations(const struct machine_facts *machine, enum event event,
+			      double syscalls, double indirect_branches);
+
 /* Whether this mitigation's branches are only ITS's on this machine. */
 bool counts_are_its(const struct mitigation *mitigation, const struct machine_facts *machine);
 

@@ -9,8 +9,8 @@
 int predict_check_costs(const struct result *costs);
 
 /*
- * Adds the direct cost, its lines, the class and the prediction for the `ib` arm to the result's
- * "profile". The costs may be the result itself; the path is NULL then.
+ * Adds the branches, the direct cost, its lines, the class, the caveats and the prediction for the
+ * `ib` arm to the result's "profile". The costs may be the result itself; the path is NULL then.
  */
 int predict_profile(struct result *result, const struct result *costs, const char *path);
 

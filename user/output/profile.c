@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The text format's section for a profile: the events, their direct cost, and what comes on top. */
+/* The text format's section for a profile: the direct cost, what to doubt, and the events. */
 #include <math.h>
 
 #include "output/figure.h"
@@ -25,16 +25,21 @@ static const char *duration(double seconds)
 static void print_target(const struct profile *profile, FILE *out)
 {
 	const struct workload *target = &profile->target;
+	const char *name = "";
 
-	fputs("\nProfile of", out);
 	list_for_each(word, target->command)
-		fprintf(out, " %s", printable(*word).text);
+		name = keepf("%s %s", name, printable(*word).text);
 	if (!isnan(target->pid))
-		fprintf(out, " process %.0f and its descendants", target->pid);
+		name = keepf(" process %.0f and its descendants", target->pid);
 	if (target->cgroup)
-		fprintf(out, " cgroup %s", printable(target->cgroup).text);
-	fprintf(out, ": %s of CPU time in %s\n", duration(profile->cpu_seconds),
-		duration(profile->wall_seconds));
+		name = keepf(" cgroup %s", printable(target->cgroup).text);
+	fputc('\n', out);
+	print_wrapped(
+		out, "", 0, "Profile of%s: %s of CPU time in %s%s", printable(name).text,
+		duration(profile->cpu_seconds), duration(profile->wall_seconds),
+		isnan(profile->kernel_share.value) ?
+			"" :
+			keepf(", %.0f%% of it in the kernel", 100 * profile->kernel_share.value));
 	if (profile->interrupted)
 		fputs("INTERRUPTED: this covers only the start of the workload.\n", out);
 }
@@ -57,28 +62,46 @@ static const char *how_counted(const struct call_counting *calls)
 				   "all counted";
 }
 
+static void add_branches(struct table *table, const struct profile *profile, const char *name,
+			 const struct branch_total *total)
+{
+	if (!isnan(total->count.value))
+		add_event(table, profile, name, total->count.value,
+			  keepf("%s, %.0f to %.0f",
+				total->basis == COUNT_PMU ? "counted" : "estimated",
+				total->count.low, total->count.high));
+}
+
 static void print_events(const struct profile *profile, FILE *out)
 {
 	struct table table = { .columns = "lrrw", .indent = 2 };
 	const struct event_totals *events = &profile->events;
 	const struct call_counting *calls = profile->syscalls;
 
+	fputc('\n', out);
 	table_add(&table, "event\tcount\tper CPU second");
 	add_event(&table, profile, "system calls", events->syscalls,
 		  calls ? how_counted(calls) : "");
-	for (size_t i = 0; calls && i < calls->top.count && i < TOP_CALLS_SHOWN; i++) {
+	for (size_t i = 0; verbose && calls && i < calls->top.count && i < TOP_CALLS_SHOWN; i++) {
 		const struct named_call *call = &calls->top.items[i];
 
 		table_add(&table, "  %s\t%.0f\t%s of them", printable(call->name).text, call->count,
 			  percent(call->count / events->syscalls));
 	}
 	add_event(&table, profile, "context switches", events->context_switches, "");
-	add_event(&table, profile, "  to another address space", events->address_space_switches,
-		  "");
-	add_event(&table, profile, "  to a thread, or idle and back", events->same_space_switches,
-		  "");
+	if (verbose) {
+		add_event(&table, profile, "  to another process", events->address_space_switches,
+			  "");
+		add_event(&table, profile, "  to a thread, or idle", events->same_space_switches,
+			  "");
+	}
 	add_event(&table, profile, "page faults", events->page_faults, "");
-	add_event(&table, profile, "interrupts", events->interrupts, "");
+	add_event(&table, profile, "interrupts", events->interrupts,
+		  events->missed_interrupts > 0 ? "incomplete" : "");
+	add_branches(&table, profile, "kernel returns", &profile->branches.returns);
+	if (verbose)
+		add_branches(&table, profile, "indirect branches",
+			     &profile->branches.indirect_branches);
 	if (profile->missing)
 		table_span(&table, 2, "? was not counted: %s", printable(profile->missing).text);
 	if (profile->source == SOURCE_RUSAGE)
@@ -94,50 +117,68 @@ static void print_events(const struct profile *profile, FILE *out)
 static void print_total(const struct profile *profile, FILE *out)
 {
 	const struct estimate *total = &profile->direct_cost;
-	bool partial = profile->unpriced.count && profile->impact != IMPACT_MEASURABLE;
 
+	fputc('\n', out);
 	if (isnan(total->value)) {
-		fprintf(out, "\nDirect cost of the mitigations: unknown (%s)\n",
+		print_wrapped(
+			out, "", 0, "Direct cost of the mitigations: unknown (%s)",
 			printable(profile->costs.reason.text ?: "system calls were not counted")
 				.text);
 		return;
 	}
-	fprintf(out, "\nDirect cost of the mitigations, predicted: %s of CPU time [%s, %s]\n",
-		percent(total->value), percent(total->low), percent(total->high));
-	fprintf(out, "Impact class: %s%s\n", printable(impact_names[profile->impact]).text,
-		partial ? ", by what could be priced" : "");
+	print_wrapped(out, "", 0,
+		      "Direct cost of the mitigations, predicted: %s%s of CPU time (%s to %s)",
+		      profile->class_withheld.count ? ">= " : "",
+		      coloured(BOLD, percent(total->value)), percent(total->low),
+		      percent(total->high));
+	fprintf(out, "Impact class: %s%s\n", impact_names[profile->impact] ?: "none",
+		!profile->caveats.count && profile->unpriced.count ? ", by what could be priced" :
+								     "");
+}
+
+static const char *basis_of(const struct profile_line *line)
+{
+	static const char *const counts[COUNT_BASES] = {
+		[COUNT_PMU] = "; counted by the CPU",
+		[COUNT_CENSUS] = "; counted by a census",
+		[COUNT_REFERENCE] = "; estimated count",
+	};
+
+	return keepf("%s%s%s%s",
+		     line->basis == BASIS_RING3 ? "user space" :
+						  printable(basis_names[line->basis]).text,
+		     counts[line->count_basis] ?: "", line->lower_bound ? "; a lower bound" : "",
+		     line->disturbed ? "; DISTURBED" : "");
 }
 
 static void print_costs(const struct profile *profile, FILE *out)
 {
-	struct table table = { .columns = "lrw", .indent = 2 };
+	struct table table = { .columns = "lrrw", .indent = 2 };
 	const struct cost_origin *costs = &profile->costs;
 
 	print_total(profile, out);
-	if (costs->reason.text)
-		return;
-	table_add(&table, "mitigation\tshare\tbasis");
+	if (profile->lines.count)
+		table_add(&table, "mitigation\tshare\trange\tmeasured in");
 	list_for_each(line, profile->lines)
-		table_add(&table, "%s\t%s\t%s%s%s", printable(line->name).text,
-			  percent(line->share.value),
-			  line->basis == BASIS_RING3 ? "ring 3" :
-						       printable(basis_names[line->basis]).text,
-			  line->lower_bound ? "; a lower bound" : "",
-			  line->disturbed ? "; DISTURBED" : "");
-	list_for_each(item, profile->unpriced)
-		table_add(&table, "%s\t?\t%s", printable(item->name).text,
-			  printable(item->reason.text).text);
-	if (costs->file)
+		table_add(&table, "%s\t%s\t%s to %s\t%s", printable(line->name).text,
+			  percent(line->share.value), percent(line->share.low),
+			  percent(line->share.high), basis_of(line));
+	/* An older file has no caveats to say why. */
+	list_for_each(item, profile->unpriced) {
+		if (!profile->caveats.count)
+			table_add(&table, "%s\t?\t\t%s", printable(item->name).text,
+				  printable(item->reason.text).text);
+	}
+	if (costs->file && !costs->reason.text)
 		table_span(&table, 2,
 			   "Costs are from %s (%s, Linux %s); the CPU time is this machine's.",
 			   printable(costs->file).text, printable(costs->cpu).text,
 			   printable(costs->kernel).text);
-	table_span(
-		&table, 2,
-		"On top come the lines marked ?, the refill of TLBs, caches and predictors after "
-		"each flush, and prediction lost while a control is set. 'spectoll app' measures "
-		"an arm.");
 	table_print(&table, out);
+	if (profile->caveats.count)
+		fputc('\n', out);
+	list_for_each(caveat, profile->caveats)
+		print_wrapped(out, "-", 2, "%s", printable(*caveat).text);
 }
 
 static void print_prediction(const struct prediction *prediction, const struct refill *refill,
@@ -170,10 +211,12 @@ static void print_profile(const struct result *result, FILE *out)
 	if (!profile)
 		return;
 	print_target(profile, out);
-	print_events(profile, out);
 	print_costs(profile, out);
-	list_for_each(prediction, profile->predictions)
-		print_prediction(prediction, profile->refill, out);
+	print_events(profile, out);
+	list_for_each(prediction, profile->predictions) {
+		if (verbose || profile->refill)
+			print_prediction(prediction, profile->refill, out);
+	}
 }
 
 static const struct section profile_section = { 70, print_profile };

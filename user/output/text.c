@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "base/array.h"
+#include "output/terminal.h"
 #include "output/text.h"
 
 static const struct section *sections[16];
@@ -19,7 +20,10 @@ void section_register(const struct section *section)
 
 int text_print(const struct result *result, FILE *out)
 {
-	for (size_t i = 0; i < section_count; i++)
-		sections[i]->print(result, out);
+	for (size_t i = 0; i < section_count; i++) {
+		/* Between the heading and a profile stand only the measurements of its prices. */
+		if (!result->profile || verbose || i == 0 || i == section_count - 1)
+			sections[i]->print(result, out);
+	}
 	return 0;
 }

@@ -9,11 +9,15 @@
 #include <bpf/bpf_helpers.h>
 
 #include "profile/count.h"
+#include "profile/file_kind.bpf.h"
 #include "profile/kernel_types.bpf.h"
 
 #define MAX_DEPTH 32 /* of PID namespaces, by the kernel's limit; and of cgroups, by ours */
 #define DELAY_CLOCK_READS 4
 #define RECOVERY_NS 3000000 /* after which an intrusion has left no trace */
+/* Finding a file is slow, so after a CPU's first transfers only some are looked at. */
+#define FIRST_TRANSFERS 512
+#define ONE_TRANSFER_IN 8
 #define OPAQUE(variable) asm volatile("" : "+r"(variable))
 
 char LICENSE[] SEC("license") = "GPL";
@@ -241,6 +245,43 @@ int spectoll_call(__u64 *arguments)
 	return 0;
 }
 
+SEC("tp_btf/sys_exit")
+int spectoll_return(__u64 *arguments)
+{
+	struct pt_regs *regs = (void *)arguments[0];
+	__u64 transfer = transfer_of(regs->orig_ax), kind, weight = 1;
+	__s64 bytes = arguments[1];
+	struct transfer_sums *sums;
+	struct cpu_slot *slot;
+
+	if (transfer == TRANSFERS)
+		return 0;
+	slot = this_slot();
+	if (!slot || slot->role != ROLE_WORKLOAD)
+		return 0;
+	if (slot->transfers_seen++ >= FIRST_TRANSFERS) {
+		if (bpf_get_prandom_u32() % ONE_TRANSFER_IN)
+			return 0;
+		weight = ONE_TRANSFER_IN;
+	}
+	if (is_32_bit_call(regs))
+		return 0;
+	if (transfer == TRANSFER_STAT)
+		kind = stat_kind(regs, bytes);
+	else
+		kind = bytes > 0 ? file_kind(regs->di) : FILE_NOTHING;
+	/* For the verifier. */
+	OPAQUE(transfer);
+	OPAQUE(kind);
+	if (transfer >= TRANSFERS || kind >= FILE_KINDS)
+		return 0;
+	sums = shared.window ? &slot->transfers[1][transfer][kind] :
+			       &slot->transfers[0][transfer][kind];
+	sums->calls += weight;
+	sums->bytes += bytes > 0 ? bytes * weight : 0;
+	return 0;
+}
+
 static __always_inline void end_slice(struct cpu_slot *slot)
 {
 	__u64 ns = bpf_ktime_get_ns() - slot->slice_start_ns;
@@ -281,6 +322,13 @@ static __always_inline void begin_slice(struct cpu_slot *slot, struct task_struc
 	slot->slice_start_ns = now_ns;
 }
 
+static __always_inline int is_runnable(struct task_struct *task)
+{
+	if (bpf_core_field_exists(task->__state))
+		return !task->__state;
+	return !BPF_CORE_READ((struct task_struct___old *)task, state);
+}
+
 SEC("tp_btf/sched_switch")
 int spectoll_switch(__u64 *arguments)
 {
@@ -293,8 +341,11 @@ int spectoll_switch(__u64 *arguments)
 		return 0;
 	if (slot->slice_start_ns)
 		end_slice(slot);
-	if (slot->role == ROLE_WORKLOAD)
+	if (slot->role == ROLE_WORKLOAD) {
 		slot->events[SEEN_SWITCH]++;
+		slot->events[SEEN_SLEEP] += !(__u8)arguments[0] && !is_runnable(prev);
+		slot->task_flags |= prev->atomic_flags;
+	}
 	if (slot->role >= ROLE_CONTROL) {
 		/* A flush is not undone by a control that happens to follow it. */
 		if (slot->role > slot->intruder)
@@ -370,6 +421,12 @@ int spectoll_move(void *context)
 }
 
 SEC("raw_tp")
+int spectoll_wake(void *context)
+{
+	return count(SEEN_WAKEUP);
+}
+
+SEC("raw_tp")
 int spectoll_ufault(void *context)
 {
 	return count(SEEN_USER_FAULT);
@@ -384,5 +441,11 @@ int spectoll_kfault(void *context)
 SEC("raw_tp")
 int spectoll_irq(void *context)
 {
-	return count(SEEN_INTERRUPT);
+	struct cpu_slot *slot = this_slot();
+
+	if (slot) {
+		slot->interrupts++;
+		slot->events[SEEN_INTERRUPT] += slot->role == ROLE_WORKLOAD;
+	}
+	return 0;
 }

@@ -26,11 +26,82 @@ enum seen_event {
 	SEEN_SWITCH, /* the workload leaves a CPU */
 	SEEN_SPACE_EXIT, /* and the next user task there has another address space */
 	SEEN_SPACE_ENTRY, /* the workload follows a user task with another address space */
+	SEEN_SLEEP, /* a switch that the workload asked for */
+	SEEN_WAKEUP, /* of any task, while the workload has the CPU */
 	SEEN_USER_FAULT,
 	SEEN_KERNEL_FAULT,
 	SEEN_INTERRUPT,
 	SEEN_KINDS,
 };
+
+/* What a call that moves data does depends on its file, and on how much it moves. */
+enum transfer {
+	TRANSFER_READ,
+	TRANSFER_WRITE,
+	TRANSFER_LIST, /* a directory */
+	TRANSFER_STAT,
+	TRANSFERS,
+};
+
+enum file_kind {
+	FILE_OTHER,
+	FILE_NOTHING, /* was moved, whatever the file */
+	FILE_DISK,
+	FILE_MEMORY,
+	FILE_PIPE,
+	FILE_UNIX,
+	FILE_INET,
+	FILE_NULL, /* /dev/null and /dev/zero */
+	FILE_PATH, /* these two are a stat's, whose work is in finding the file */
+	FILE_DESCRIPTOR,
+	FILE_KINDS,
+};
+
+struct transfer_sums {
+	__u64 calls, bytes;
+};
+
+#define NEWFSTATAT 262
+#define STATX 332
+
+/* TRANSFERS for any other call. */
+static inline enum transfer transfer_of(__u64 number)
+{
+	switch (number) {
+	case 0: /* read */
+	case 17: /* pread64 */
+	case 19: /* readv */
+	case 45: /* recvfrom */
+	case 47: /* recvmsg */
+	case 295: /* preadv */
+	case 327: /* preadv2 */
+		return TRANSFER_READ;
+	case 1: /* write */
+	case 18: /* pwrite64 */
+	case 20: /* writev */
+	case 44: /* sendto */
+	case 46: /* sendmsg */
+	case 296: /* pwritev */
+	case 328: /* pwritev2 */
+		return TRANSFER_WRITE;
+	case 78: /* getdents */
+	case 217: /* getdents64 */
+		return TRANSFER_LIST;
+	case 4: /* stat */
+	case 6: /* lstat */
+	case NEWFSTATAT:
+	case STATX:
+		return TRANSFER_STAT;
+	default:
+		return TRANSFERS;
+	}
+}
+
+/* Bits of a task's atomic_flags: PFA_SPEC_SSB_DISABLE and its kin in <linux/sched.h>. */
+#define TASK_SSBD (1 << 3)
+#define TASK_SSBD_FORCED (1 << 4)
+#define TASK_IB (1 << 5)
+#define TASK_IB_FORCED (1 << 6)
 
 /* In a window, system calls are timed in blocks, and every call of some blocks is delayed. */
 #define BLOCK_CALLS 32
@@ -80,6 +151,8 @@ struct cpu_slot {
 	__s64 accounted_extra_ns;
 	__s64 extra_at_start_ns; /* 0 if the slice's start was not seen */
 	__u64 events[SEEN_KINDS];
+	__u64 interrupts; /* of any task */
+	__u64 task_flags; /* all that the workload's tasks have had */
 	__u64 last_mm; /* of the last user task here, our intruders aside */
 	__u64 slice_start_ns; /* 0 unless this slice is being timed */
 	__u64 next_quiet_slice_ns; /* when to time one that no intruder preceded */
@@ -90,6 +163,8 @@ struct cpu_slot {
 	__u32 own_entries; /* since a stranger last ran here, as far as WARM_ENTRIES */
 	__u32 tid; /* of the task that the role belongs to */
 	struct call_counts calls[2]; /* the workload's, and our own, which calibrate the cost */
+	__u64 transfers_seen;
+	struct transfer_sums transfers[2][TRANSFERS][FILE_KINDS]; /* as by_number */
 } __attribute__((aligned(64)));
 
 static inline __u64 clock_cpu_ns(__s64 clock, __u64 now_ns)

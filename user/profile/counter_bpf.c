@@ -5,24 +5,22 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "profile/branch_counter.h"
+#include "profile/call_names.h"
 #include "profile/counter.h"
+#include "profile/interrupts.h"
 #include "profile/intruders.h"
 #include "profile/refill.h"
 #include "profile/sampler.h"
-
-#define TOP_CALLS 10
-
-static const char *const call_names[SYSCALL_SLOTS] = {
-#include "syscall_names.h"
-	[SYSCALL_32_BIT] = "(32-bit)",
-	[SYSCALL_INVALID] = "(invalid)",
-};
+#include "profile/tasks.h"
 
 struct bpf_counter {
 	struct counter counter;
 	struct tracer *tracer;
 	struct sampler sampler;
 	struct intruders intruders;
+	struct branch_counter branches;
+	double interrupts_before;
 	const char *no_refill; /* why it cannot be measured */
 	bool exact;
 };
@@ -58,7 +56,11 @@ static int start(struct counter *counter, const struct target *target)
 	tracer_set_role(self->tracer, self->intruders.control, ROLE_CONTROL);
 	tracer_set_role(self->tracer, self->intruders.flusher, ROLE_FLUSHER);
 	tracer_start(self->tracer);
-	return sampler_start(&self->sampler, self->tracer, self->exact);
+	self->interrupts_before = interrupts_listed();
+	branch_counter_start(&self->branches, target);
+	err = sampler_start(&self->sampler, self->tracer, self->exact);
+	branch_counter_calibrate(&self->branches);
+	return err;
 }
 
 static int step(struct counter *counter, double *wait_ns)
@@ -69,41 +71,6 @@ static int step(struct counter *counter, double *wait_ns)
 static int rest(struct counter *counter)
 {
 	return sampler_rest(&((struct bpf_counter *)counter)->sampler);
-}
-
-/* The calls that were not seen are shared out as those in the windows were. */
-static int add_top_calls(const struct tracer *tracer, double total, struct call_counting *calls)
-{
-	double counts[SYSCALL_SLOTS], sampled[SYSCALL_SLOTS], counted_sum = 0, sampled_sum = 0;
-	int err = 0;
-
-	for (int number = 0; number < SYSCALL_SLOTS; number++) {
-		sampled[number] = tracer_calls_of(tracer, number, true);
-		counts[number] = tracer_calls_of(tracer, number, false) + sampled[number];
-		counted_sum += counts[number];
-		sampled_sum += sampled[number];
-	}
-	for (int number = 0; number < SYSCALL_SLOTS && counted_sum; number++) {
-		double share = total > counted_sum && sampled_sum ? sampled[number] / sampled_sum :
-								    counts[number] / counted_sum;
-
-		counts[number] += (total - counted_sum) * share;
-	}
-	while (!err && calls->top.count < TOP_CALLS) {
-		int best = 0;
-
-		for (int number = 0; number < SYSCALL_SLOTS; number++)
-			best = counts[number] > counts[best] ? number : best;
-		if (counts[best] < 0.5)
-			break;
-		err = list_add(calls->top,
-			       (struct named_call){
-				       .name = call_names[best] ?: keepf("syscall_%d", best),
-				       .count = round(counts[best]),
-			       });
-		counts[best] = 0;
-	}
-	return err;
 }
 
 static int record_calls(const struct bpf_counter *self, const struct call_estimate *estimate,
@@ -128,23 +95,37 @@ static int record_calls(const struct bpf_counter *self, const struct call_estima
 		.tracing_ns = estimate->cost_ns,
 		.delay_shown = estimate->shown,
 	};
-	return add_top_calls(self->tracer, counted + estimate->untraced.value, profile->syscalls);
+	return call_names_record(self->tracer, counted + estimate->untraced.value,
+				 profile->syscalls);
 }
 
 static void record_events(const double *seen, struct profile *profile)
 {
-	struct event_totals *events = &profile->events;
+	struct event_totals *totals = &profile->events;
 
-	events->context_switches = seen[SEEN_SWITCH];
+	totals->context_switches = seen[SEEN_SWITCH];
 	/* A task that left its CPU before we began can have its successor counted. */
-	events->address_space_switches = fmin(seen[SEEN_SPACE_EXIT], seen[SEEN_SWITCH]);
-	events->same_space_switches = seen[SEEN_SWITCH] - events->address_space_switches;
-	events->address_space_entries = seen[SEEN_SPACE_ENTRY];
-	events->page_faults = seen[SEEN_USER_FAULT] + seen[SEEN_KERNEL_FAULT];
-	events->kernel_page_faults = seen[SEEN_KERNEL_FAULT];
-	events->interrupts = seen[SEEN_INTERRUPT];
+	totals->address_space_switches = fmin(seen[SEEN_SPACE_EXIT], seen[SEEN_SWITCH]);
+	totals->same_space_switches = seen[SEEN_SWITCH] - totals->address_space_switches;
+	totals->address_space_entries = seen[SEEN_SPACE_ENTRY];
+	totals->sleeps = seen[SEEN_SLEEP];
+	totals->wakeups = seen[SEEN_WAKEUP];
+	totals->page_faults = seen[SEEN_USER_FAULT] + seen[SEEN_KERNEL_FAULT];
+	totals->kernel_page_faults = seen[SEEN_KERNEL_FAULT];
+	totals->interrupts = seen[SEEN_INTERRUPT];
 	if (isnan(seen[SEEN_INTERRUPT] + seen[SEEN_USER_FAULT]))
 		profile->missing = "this kernel lacks the tracepoints";
+}
+
+static int record_controls(uint64_t flags, struct profile *profile)
+{
+	int err = 0;
+
+	if (flags & TASK_SSBD)
+		err = tasks_note_control(profile, "ssbd", flags & TASK_SSBD_FORCED);
+	if (!err && flags & TASK_IB)
+		err = tasks_note_control(profile, "ib", flags & TASK_IB_FORCED);
+	return err;
 }
 
 static int record_refill(const struct bpf_counter *self, double cpu_ns, struct profile *profile)
@@ -163,11 +144,16 @@ static int stop(struct counter *counter, const struct rusage *usage, struct prof
 	struct bpf_counter *self = (struct bpf_counter *)counter;
 	bool wants_refill = self->intruders.flusher || self->no_refill;
 	struct call_estimate estimate;
+	double listed;
 	struct reading total;
 	int err;
 
 	(void)usage;
 	sampler_stop(&self->sampler, &total);
+	/* /proc's span lies within the tracer's, so whatever it has more of was missed. */
+	listed = interrupts_listed() - self->interrupts_before;
+	profile->events.missed_interrupts =
+		interrupts_missed(listed, tracer_all_interrupts(self->tracer));
 	intruders_stop(&self->intruders);
 	err = estimate_calls(&self->sampler.samples, &estimate);
 	if (!err && wants_refill)
@@ -179,7 +165,9 @@ static int stop(struct counter *counter, const struct rusage *usage, struct prof
 		fmax(total.cpu_ns + total.accounted_extra_ns - estimate.tracing_ns, 0) * 1e-9;
 	profile->tracing_seconds = estimate.tracing_ns * 1e-9;
 	record_events(total.events, profile);
-	return record_calls(self, &estimate, profile);
+	branch_counter_record(&self->branches, self->sampler.samples.traced.calls, profile);
+	return record_controls(tracer_task_flags(self->tracer), profile) ?:
+		       record_calls(self, &estimate, profile);
 }
 
 static void free_counter(struct counter *counter)
@@ -187,6 +175,7 @@ static void free_counter(struct counter *counter)
 	struct bpf_counter *self = (struct bpf_counter *)counter;
 
 	intruders_stop(&self->intruders);
+	branch_counter_free(&self->branches);
 	sampler_free(&self->sampler);
 	tracer_close(self->tracer);
 	free(self);
@@ -203,6 +192,7 @@ int counter_open_bpf(const struct profile_request *request, const struct machine
 	self->counter =
 		(struct counter){ start, step, stop, free_counter, request->exact ? NULL : rest };
 	self->exact = request->exact;
+	pmu_find(&machine->facts, &self->branches.pmu);
 	err = tracer_open(&request->target, request->refill, &self->tracer);
 	if (!err && request->refill && intruders_start(&self->intruders, self->tracer, machine))
 		self->no_refill = keep(failure());

@@ -46,6 +46,41 @@ struct sched_entity {
 	__u64 sum_exec_runtime;
 };
 
+struct super_block {
+	unsigned long s_magic;
+};
+
+struct inode {
+	unsigned short i_mode;
+	__u32 i_rdev;
+	struct super_block *i_sb;
+};
+
+struct file {
+	struct inode *f_inode;
+	void *private_data;
+};
+
+struct fdtable {
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct sock_common {
+	unsigned short skc_family;
+};
+
+struct sock {
+	struct sock_common __sk_common;
+};
+
+struct socket {
+	struct sock *sk;
+};
+
 #define TS_COMPAT 0x2
 
 struct thread_info {
@@ -56,6 +91,9 @@ struct task_struct {
 	struct thread_info thread_info;
 	struct sched_entity se;
 	struct mm_struct *mm;
+	struct files_struct *files;
+	unsigned long atomic_flags;
+	unsigned int __state;
 	int pid;
 	int tgid;
 	struct task_struct *group_leader;
@@ -64,8 +102,17 @@ struct task_struct {
 	struct css_set *cgroups;
 };
 
+/* Before Linux 5.14. */
+struct task_struct___old {
+	long state;
+};
+
 struct pt_regs {
 	unsigned long cx;
+	unsigned long r10;
+	unsigned long dx;
+	unsigned long di;
+	unsigned long orig_ax;
 	unsigned long ip;
 };
 

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "profile/counter.h"
+#include "profile/tasks.h"
 
 /* How long a command that was told to stop may take over it, before we report without it. */
 #define STOP_PATIENCE_SECONDS 2
@@ -26,6 +27,8 @@ struct watch {
 	bool released, reaped;
 	int status;
 	struct rusage usage;
+	struct task_times times_before;
+	struct profile *profile;
 };
 
 /* Signals are taken in turn rather than by a handler, so none can slip in before a wait. */
@@ -89,6 +92,10 @@ static bool has_ended(struct watch *watch)
 {
 	if (!watch->target.command)
 		return target_is_gone(&watch->target);
+	if (!child_has_exited(watch->target.pid))
+		return false;
+	/* Its state can be read until it is reaped. */
+	tasks_look_at(watch->target.pid, watch->profile);
 	watch->reaped = wait4(watch->target.pid, &watch->status, WNOHANG, &watch->usage) > 0;
 	return watch->reaped;
 }
@@ -175,8 +182,10 @@ static int begin(const struct profile_request *request, struct watch *watch)
 		sigaddset(&watch->signals, SIGTSTP);
 		block_suspension(SIG_BLOCK);
 	}
-	if (!watch->target.command)
+	if (!watch->target.command) {
+		watch->times_before = tasks_look(&watch->target, watch->profile);
 		return watch->counter->start(watch->counter, &watch->target);
+	}
 	err = hold_command(request, watch);
 	if (err)
 		return err;
@@ -191,8 +200,21 @@ static int begin(const struct profile_request *request, struct watch *watch)
 	return err;
 }
 
-static int count(const struct profile_request *request, struct watch *watch,
-		 struct profile *profile)
+static int end(struct watch *watch)
+{
+	struct profile *profile = watch->profile;
+	struct task_times times;
+	int err =
+		watch->counter->stop(watch->counter, watch->reaped ? &watch->usage : NULL, profile);
+
+	if (err)
+		return err;
+	times = watch->reaped ? tasks_usage(&watch->usage) : tasks_look(&watch->target, profile);
+	tasks_record_kernel_share(watch->times_before, times, profile);
+	return record_target(watch, &profile->target);
+}
+
+static int count(const struct profile_request *request, struct watch *watch)
 {
 	int err = begin(request, watch);
 	double start = now_seconds();
@@ -206,10 +228,8 @@ static int count(const struct profile_request *request, struct watch *watch,
 	err = watch->counter->rest ? follow_promptly(watch) : follow(watch);
 	if (err)
 		return err;
-	profile->wall_seconds = now_seconds() - start;
-	return record_target(watch, &profile->target) ?:
-		       watch->counter->stop(watch->counter, watch->reaped ? &watch->usage : NULL,
-					    profile);
+	watch->profile->wall_seconds = now_seconds() - start;
+	return end(watch);
 }
 
 static int open_counter(const struct profile_request *request, const struct machine *machine,
@@ -230,12 +250,11 @@ int profile_run(const struct profile_request *request, const struct machine *mac
 	struct watch watch = { .target = request->target };
 	int err;
 
-	result->profile = codec_new(&profile_shape);
+	watch.profile = result->profile = codec_new(&profile_shape);
 	if (!result->profile)
 		return -ENOMEM;
 	block_signals(&watch);
-	err = open_counter(request, machine, &watch.counter, result) ?:
-		      count(request, &watch, result->profile);
+	err = open_counter(request, machine, &watch.counter, result) ?: count(request, &watch);
 	if (watch.counter)
 		watch.counter->free(watch.counter);
 

@@ -38,8 +38,8 @@ struct tracer {
 	double clock_offset_ns; /* our monotonic clock less the BPF program's */
 	bool follows_cgroup;
 	bool lacks[SEEN_KINDS];
-	int call_link; /* -1 while detached */
-	int links[ARRAY_SIZE(interrupt_tracepoints) + 6];
+	int call_links[2]; /* entry and exit; -1 while detached */
+	int links[ARRAY_SIZE(interrupt_tracepoints) + 7];
 	size_t link_count;
 };
 
@@ -134,7 +134,7 @@ int tracer_open(const struct target *target, bool time_slices, struct tracer **o
 
 	if (!tracer)
 		return fail_no_memory();
-	tracer->call_link = -1;
+	tracer->call_links[0] = tracer->call_links[1] = -1;
 	tracer->follows_cgroup = target->cgroup;
 	tracer->clock_offset_ns = time_namespace_offset_ns();
 	libbpf_set_print(print_libbpf);
@@ -181,6 +181,7 @@ int tracer_attach(struct tracer *tracer)
 			  attach(tracer, programs->spectoll_exec, NULL) ?:
 			  attach(tracer, programs->spectoll_switch, NULL);
 
+	err = err ?: attach(tracer, programs->spectoll_wake, "sched_waking");
 	if (!err && tracer->follows_cgroup)
 		err = attach(tracer, programs->spectoll_move, "cgroup_attach_task");
 	if (err)
@@ -212,15 +213,23 @@ void tracer_start(struct tracer *tracer)
 
 int tracer_trace_calls(struct tracer *tracer, bool on)
 {
-	if (on && tracer->call_link < 0) {
-		int program = bpf_program__fd(tracer->bpf->progs.spectoll_call);
+	const struct bpf_program *programs[ARRAY_SIZE(tracer->call_links)] = { 0 };
 
-		tracer->call_link = bpf_raw_tracepoint_open(NULL, program);
-		if (tracer->call_link < 0)
-			return explain(errno, "attach");
-	} else if (!on && tracer->call_link >= 0) {
-		close(tracer->call_link);
-		tracer->call_link = -1;
+	if (on) {
+		programs[0] = tracer->bpf->progs.spectoll_call;
+		programs[1] = tracer->bpf->progs.spectoll_return;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
+		int *link = &tracer->call_links[i];
+
+		if (on && *link < 0) {
+			*link = bpf_raw_tracepoint_open(NULL, bpf_program__fd(programs[i]));
+			if (*link < 0)
+				return explain(errno, "attach");
+		} else if (!on && *link >= 0) {
+			close(*link);
+			*link = -1;
+		}
 	}
 	return 0;
 }
@@ -295,6 +304,36 @@ double tracer_calls_of(const struct tracer *tracer, int number, bool in_windows)
 	for (int cpu = 0; cpu < tracer->cpu_count; cpu++)
 		calls += tracer->slots[cpu].calls[0].by_number[in_windows][number];
 	return calls;
+}
+
+struct transfer_sums tracer_transfers_of(const struct tracer *tracer, enum transfer transfer,
+					 enum file_kind kind, bool in_windows)
+{
+	struct transfer_sums sums = { 0 };
+
+	for (int cpu = 0; cpu < tracer->cpu_count; cpu++) {
+		sums.calls += tracer->slots[cpu].transfers[in_windows][transfer][kind].calls;
+		sums.bytes += tracer->slots[cpu].transfers[in_windows][transfer][kind].bytes;
+	}
+	return sums;
+}
+
+double tracer_all_interrupts(const struct tracer *tracer)
+{
+	double interrupts = 0;
+
+	for (int cpu = 0; cpu < tracer->cpu_count; cpu++)
+		interrupts += tracer->slots[cpu].interrupts;
+	return tracer->lacks[SEEN_INTERRUPT] ? NAN : interrupts;
+}
+
+uint64_t tracer_task_flags(const struct tracer *tracer)
+{
+	uint64_t flags = 0;
+
+	for (int cpu = 0; cpu < tracer->cpu_count; cpu++)
+		flags |= tracer->slots[cpu].task_flags;
+	return flags;
 }
 
 bool tracer_next_slice(struct tracer *tracer, struct slice *slice)

@@ -28,7 +28,7 @@ struct reading {
 int tracer_open(const struct target *target, bool time_slices, struct tracer **tracer);
 void tracer_close(struct tracer *tracer);
 
-/* Attaches all but the system call tracepoint. Roles must be set after this. */
+/* Attaches all but the system call tracepoints. Roles must be set after this. */
 int tracer_attach(struct tracer *tracer);
 void tracer_set_role(struct tracer *tracer, pid_t pid, enum role role);
 void tracer_start(struct tracer *tracer);
@@ -42,6 +42,10 @@ void tracer_read(const struct tracer *tracer, struct reading *reading);
 /* Within a window: how long the delay takes on our own CPU just now, or 0. */
 double tracer_time_own_delay(const struct tracer *tracer);
 double tracer_calls_of(const struct tracer *tracer, int number, bool in_windows);
+struct transfer_sums tracer_transfers_of(const struct tracer *tracer, enum transfer transfer,
+					 enum file_kind kind, bool in_windows);
+double tracer_all_interrupts(const struct tracer *tracer); /* of the machine */
+uint64_t tracer_task_flags(const struct tracer *tracer); /* TASK_SSBD and its kin */
 
 /* Takes the oldest timed slice, if there is one. */
 bool tracer_next_slice(struct tracer *tracer, struct slice *slice);

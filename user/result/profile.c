@@ -47,13 +47,17 @@ SHAPE(event_totals,
 	FIELD(event_totals, address_space_switches, WHOLE, OR_NULL),
 	FIELD(event_totals, same_space_switches, WHOLE, OR_NULL),
 	FIELD(event_totals, address_space_entries, WHOLE, OR_NULL),
+	FIELD(event_totals, sleeps, WHOLE),
+	FIELD(event_totals, wakeups, WHOLE),
 	FIELD(event_totals, page_faults, WHOLE, OR_NULL),
 	FIELD(event_totals, kernel_page_faults, WHOLE, OR_NULL),
-	FIELD(event_totals, interrupts, WHOLE, OR_NULL));
+	FIELD(event_totals, interrupts, WHOLE, OR_NULL),
+	FIELD(event_totals, missed_interrupts, WHOLE));
 
 SHAPE(named_call,
 	FIELD(named_call, name),
-	FIELD(named_call, count, WHOLE, OR_NULL));
+	FIELD(named_call, count, WHOLE, OR_NULL),
+	FIELD(named_call, bytes, WHOLE));
 
 SHAPE(call_counting,
 	WORD_AS(call_counting, sampled, "method", call_methods),
@@ -65,7 +69,17 @@ SHAPE(call_counting,
 	FIELD(call_counting, traced_share),
 	FIELD(call_counting, tracing_ns),
 	FIELD(call_counting, delay_shown),
-	LIST_OF(call_counting, top, named_call));
+	LIST_OF(call_counting, top, named_call),
+	LIST_OF(call_counting, kinds, named_call, OPTIONAL));
+
+SHAPE(branch_total,
+	ESTIMATE_AS(branch_total, count, "count", "low", "high", WHOLE),
+	WORD(branch_total, basis, count_basis_names),
+	ESTIMATE_AS(branch_total, retired, "retired", "retired_low", "retired_high", WHOLE));
+
+SHAPE(branch_totals,
+	OBJECT(branch_totals, returns, branch_total, OPTIONAL),
+	OBJECT(branch_totals, indirect_branches, branch_total, OPTIONAL));
 
 SHAPE(refill_program,
 	FIELD(refill_program, name),
@@ -93,6 +107,7 @@ SHAPE(cost_origin,
 SHAPE(profile_line,
 	FIELD(profile_line, name),
 	WORD(profile_line, basis, basis_names, OR_NULL),
+	WORD(profile_line, count_basis, count_basis_names),
 	MAP_FIELD(profile_line, by_event),
 	FIELD(profile_line, lower_bound, OPTIONAL),
 	FIELD(profile_line, disturbed, OPTIONAL),
@@ -115,7 +130,10 @@ SHAPE_WITH(profile, complete_profile,
 	WORD(profile, source, source_names),
 	FIELD(profile, cpu_seconds, OR_NULL),
 	FIELD(profile, tracing_seconds),
+	ESTIMATE_AS(profile, kernel_share, "kernel_share", "kernel_share_low", "kernel_share_high"),
 	OBJECT(profile, events, event_totals),
+	OBJECT(profile, branches, branch_totals, OPTIONAL),
+	MAP_FIELD(profile, controls, OPTIONAL),
 	POINTER(profile, syscalls, call_counting),
 	POINTER(profile, refill, refill),
 	FIELD(profile, interrupted, OPTIONAL),
@@ -125,5 +143,7 @@ SHAPE_WITH(profile, complete_profile,
 	LIST_OF(profile, unpriced, unpriced),
 	ESTIMATE_AS(profile, direct_cost, "direct_cost", "direct_cost_low", "direct_cost_high", OR_NULL),
 	WORD_AS(profile, impact, "class", impact_names, OR_NULL),
+	LIST_FIELD(profile, class_withheld, OPTIONAL),
+	LIST_FIELD(profile, caveats, OPTIONAL),
 	LIST_OF(profile, predictions, prediction));
 /* clang-format on */

@@ -17,14 +17,17 @@ struct event_totals {
 	double syscalls;
 	double context_switches, address_space_switches, same_space_switches;
 	double address_space_entries;
+	double sleeps, wakeups;
 	double page_faults, kernel_page_faults;
 	double interrupts;
+	double missed_interrupts; /* that /proc/interrupts has and no tracepoint saw; anyone's */
 	struct kept kept;
 };
 
 struct named_call {
 	const char *name;
 	double count;
+	double bytes; /* moved */
 	struct kept kept;
 };
 
@@ -35,6 +38,20 @@ struct call_counting {
 	double counted, missed, windows;
 	double traced_share, tracing_ns, delay_shown;
 	LIST(struct named_call) top;
+	LIST(struct named_call) kinds; /* all; those that move data by file, as "read:pipe" */
+	struct kept kept;
+};
+
+/* The kernel's branches of one kind. */
+struct branch_total {
+	struct estimate count; /* without the returns that belong to mitigations */
+	enum count_basis basis;
+	struct estimate retired; /* by the CPU's counter, less the tracing's */
+	struct kept kept;
+};
+
+struct branch_totals {
+	struct branch_total returns, indirect_branches;
 	struct kept kept;
 };
 
@@ -67,6 +84,7 @@ struct cost_origin {
 struct profile_line {
 	const char *name;
 	enum basis basis;
+	enum count_basis count_basis; /* of a per-branch line */
 	MAP(double) by_event;
 	bool lower_bound, disturbed;
 	double seconds;
@@ -106,12 +124,18 @@ enum impact {
 
 extern const char *const impact_names[IMPACTS];
 
+#define CONTROL_ON "on"
+#define CONTROL_FORCED "forced"
+
 struct profile {
 	/* What was counted. */
 	struct workload target;
 	enum profile_source source;
 	double wall_seconds, cpu_seconds, tracing_seconds;
+	struct estimate kernel_share;
 	struct event_totals events;
+	struct branch_totals branches;
+	MAP(const char *) controls; /* by arm: CONTROL_ON or CONTROL_FORCED, in any of its tasks */
 	struct call_counting *syscalls;
 	struct refill *refill;
 	bool interrupted; /* a signal cut the workload, or its --duration, short */
@@ -123,6 +147,8 @@ struct profile {
 	LIST(struct unpriced) unpriced;
 	struct estimate direct_cost;
 	enum impact impact;
+	LIST(const char *) class_withheld; /* the unpriced that could raise it */
+	LIST(const char *) caveats;
 	LIST(struct prediction) predictions;
 	struct kept kept;
 };

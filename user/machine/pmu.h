@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The CPU's counters of the returns and indirect branches that retire in kernel mode. */
+#ifndef SPECTOLL_MACHINE_PMU_H
+#define SPECTOLL_MACHINE_PMU_H
+
+#include <sys/types.h>
+
+#include "mitigation/table.h"
+
+/* The raw events that have counted a known number rightly in user space; 0 for any other. */
+struct pmu {
+	uint64_t events[BRANCHES];
+};
+
+/* False if there is no counter of returns to trust. */
+bool pmu_find(const struct machine_facts *machine, struct pmu *pmu);
+
+/* Counters that are added up. Zeroed, it counts nothing. */
+struct pmu_set {
+	LIST(int) fds[BRANCHES];
+	bool failed[BRANCHES];
+};
+
+/* A thread and those that it starts later: from now on, or from its next exec. */
+void pmu_add_task(struct pmu_set *set, const struct pmu *pmu, pid_t tid, bool from_exec);
+/* All that a CPU runs or, unless the descriptor is -1, that a cgroup runs there. */
+void pmu_add_cpu(struct pmu_set *set, const struct pmu *pmu, int cpu, int cgroup_fd);
+
+/* NAN unless every counter of that kind could be opened, and has run throughout. */
+void pmu_read(const struct pmu_set *set, double counts[BRANCHES]);
+void pmu_close(struct pmu_set *set);
+
+#endif
