@@ -64,10 +64,13 @@ def _costliest_line(study: Study, cell: Cell) -> tuple[float, str] | None:
     if not priced:
         return None
     name = max(priced, key=lambda name: priced[name])
+    worst = breakdown.lines[name]
+    doubt = "an estimated " * worst.estimated
+    doubt = "at least " + doubt if worst.lower_bound else doubt
     unpriced = [name for name, line in breakdown.lines.items() if line.value is None]
     return priced[name], (
         f"{cell.name}: the costliest priced mitigation in a system call is "
-        f"{study.titles.get(name, name)}, {'at least ' * breakdown.lines[name].lower_bound}"
+        f"{study.titles.get(name, name)}, {doubt}"
         f"{number(priced[name])} of {number(breakdown.total)} ns"
         + (f"; no total for {', '.join(unpriced)}." if unpriced else ".")
     )

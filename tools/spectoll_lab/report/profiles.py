@@ -38,7 +38,7 @@ def findings(cell: Cell) -> Iterator[tuple[float, str]]:
             text = f"a predicted direct cost of {amount} of the profiled CPU time"
         # Version 0.1 gave a class even where most of the cost had no price.
         if profile.get("class") and "caveats" in profile:
-            text += f", which is {plain(profile['class'])}"
+            text += f" (impact class: {plain(profile['class'])})"
         if profile.get("interrupted"):
             text += "; a signal cut the profile short"
         yield cost.value if cost else 0, " ".join([f"{cell.name}: {text}.", *_caveats(profile)])

@@ -60,6 +60,8 @@ def _stacked(caption: str, unit: str, bars: Mapping[str, Breakdown], study: Stud
             figures.append(None if value is None else Figure(scale * value, marks=bar.marks))
     labels = {name: study.titles.get(name, name) for name in names}
     labels[REST] = "The work, and what has no price"
+    if any(line.estimated for bar in bars.values() for line in bar.lines.values()):
+        unit += ", at the middle estimates"
     return [Chart("stacked", caption, unit, list(bars), series, labels)] if names else []
 
 
