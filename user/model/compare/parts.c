@@ -248,7 +248,7 @@ static struct reason find_obstacle(const struct part *part, const struct roster 
 		return (struct reason){ REASON_DISTURBED, "disturbed" };
 	if (track && track_mismatch(track).code)
 		return (struct reason){ REASON_UNLIKE, "its total cannot be compared" };
-	if (track && track_clock_shift(track))
+	if (track && track_clock_shift(track).counts)
 		return (struct reason){ REASON_CLOCK_CHANGED, "the core clock changed" };
 	return (struct reason){ 0 };
 }

@@ -70,7 +70,7 @@ static struct reason find_obstacle(const struct inquiry *inquiry, const struct r
 
 struct assessment {
 	struct judgement main, ns; /* the same, unless the first is in cycles */
-	double clock_shift;
+	struct clock_shift clock_shift;
 	struct reason reason;
 };
 
@@ -91,14 +91,14 @@ static void assess_cycles(struct track *track, const struct criteria *criteria,
 	if (track->main == &track->cycles)
 		out->main = cycles;
 	out->clock_shift = track_clock_shift(track);
-	if (!out->clock_shift)
+	if (!out->clock_shift.counts)
 		return;
 	out->main.cleared = cycles.cleared && out->ns.cleared;
 	if (cycles.shift.verdict == out->ns.shift.verdict)
 		return;
 	out->reason = reason_of(REASON_CLOCK_CHANGED,
 				"the core clock changed by %+.1f%%: %s in cycles, %s in ns",
-				100 * out->clock_shift, verdict_names[cycles.shift.verdict],
+				100 * out->clock_shift.change, verdict_names[cycles.shift.verdict],
 				verdict_names[out->ns.shift.verdict]);
 	out->main.shift.verdict = VERDICT_INCONCLUSIVE;
 	out->main.advice.count = 0;
@@ -199,7 +199,7 @@ static int describe(struct track *track, const struct assessment *assessment,
 		.spread_source = judgement->spread_source,
 		.advice = judgement->advice,
 		.floor = track->floor,
-		.clock_change = assessment->clock_shift ?: NAN,
+		.clock_change = assessment->clock_shift.change ?: NAN,
 	};
 	if (in_cycles) {
 		row->ns = codec_new(&shift_shape);
@@ -232,7 +232,7 @@ static int add_notes(struct inquiry *inquiry, const struct track *track,
 				   "intervals are widened by %g%% (--allowance; an assumption). To "
 				   "narrow them, compare folders of three or more boots a side.",
 				   100 * boot_allowance);
-	if (!err && assessment->clock_shift)
+	if (!err && assessment->clock_shift.counts)
 		err = inquiry_note(
 			inquiry, "The core clock differs, so a verdict must hold in cycles and in "
 				 "ns. A fixed frequency avoids this.");

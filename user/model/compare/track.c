@@ -238,7 +238,7 @@ struct reason track_mismatch(const struct track *track)
 	return (struct reason){ 0 };
 }
 
-double track_clock_shift(const struct track *track)
+struct clock_shift track_clock_shift(const struct track *track)
 {
 	double mean[SIDES_AND_NOISE], squares = 0, freedom = 0, share = 0, scatter = 0, shift;
 	double wander = CLOCK_WANDER;
@@ -263,5 +263,6 @@ double track_clock_shift(const struct track *track)
 	if (freedom < ENOUGH_FREEDOM)
 		scatter = fmax(scatter, wander);
 	shift = mean[AFTER] - mean[BEFORE];
-	return fabs(shift) > fmax(CLOCK_TOLERANCE, scatter) ? expm1(shift) : 0;
+	return (struct clock_shift){ fabs(shift) > CLOCK_TOLERANCE ? expm1(shift) : NAN,
+				     fabs(shift) > fmax(CLOCK_TOLERANCE, scatter) };
 }

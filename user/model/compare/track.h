@@ -61,7 +61,12 @@ bool track_has_cycles(const struct track *track);
 
 /* Why the two sides' figures cannot even be set beside each other; or no reason. */
 struct reason track_mismatch(const struct track *track);
-/* The core clock's change, if it is beyond the tolerance and beyond its own scatter; else 0. */
-double track_clock_shift(const struct track *track);
+
+struct clock_shift {
+	double change; /* of the core clock; NAN within the tolerance */
+	bool counts; /* it is beyond the clock's own scatter too */
+};
+
+struct clock_shift track_clock_shift(const struct track *track);
 
 #endif
