@@ -6,6 +6,9 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 PYTEST = PATH="$(abspath $(VENV))/bin:$$PATH:/usr/sbin:/sbin" $(VENV)/bin/pytest --dist loadgroup
 # Ruff's cache misses a moved module, which changes how unchanged files sort their imports.
 RUFF = RUFF_NO_CACHE=true $(VENV)/bin/ruff
+# One version on every system, since each formats and warns in its own way.
+CLANG_FORMAT ?= clang-format-19
+CLANG_TIDY ?= clang-tidy-19
 SUBMAKE = $(MAKE) --no-print-directory -j$(JOBS)
 
 C_FILES = $(shell find user kmod tests -name '*.[ch]' ! -name '*.mod.c')
@@ -39,12 +42,12 @@ $(VENV)/installed: pyproject.toml
 lint: lint-c lint-python lint-shell
 
 lint-c: $$(TIDY_STAMPS)
-	@clang-format --dry-run --Werror $(C_FILES)
+	@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 
 # The object file stands for the headers that the source includes.
 $(O)/tidy/%.ok: user/% $(O)/obj/%.o .clang-tidy
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(OUR_CPPFLAGS) -std=gnu11 >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@$(CLANG_TIDY) --quiet $< -- $(OUR_CPPFLAGS) -std=gnu11 >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 lint-python: venv
@@ -56,6 +59,6 @@ lint-shell:
 	@shellcheck $(SHELL_FILES)
 
 format: venv ## Reformat the C and Python sources
-	clang-format -i $(C_FILES)
+	$(CLANG_FORMAT) -i $(C_FILES)
 	$(RUFF) check --quiet --select I --fix .
 	$(RUFF) format --quiet .
