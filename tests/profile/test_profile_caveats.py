@@ -9,6 +9,7 @@ from profiling import LOAD, line, prices, running
 
 import guestkit
 from guestkit.machines import MACHINES
+from harness import ROOT
 from spectoll_lab.census import cpus
 
 SPIN = (LOAD, "spin", 100_000_000)
@@ -55,6 +56,12 @@ def test_kernel_time_that_no_event_explains_withholds_the_class(priced):
     found = priced(cheap, "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=150")
     assert found["kernel_share"] > 0.5
     assert (found["class"], found["class_withheld"]) == (None, ["other_kernel_work"])
+
+
+def test_an_older_files_class_is_not_repeated_where_most_had_no_price(spectoll):
+    text = spectoll("show", ROOT / "tests/released/0.1.0/files/profile.json").stdout
+    assert ">= 0.69%" in text
+    assert "minimal" not in text
 
 
 def with_file(path, over):

@@ -143,10 +143,11 @@ def test_the_table_is_fresh(monkeypatch):
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_the_range_holds_the_true_count(counted, name):
     profile, true = counted[name]
-    returns = profile["branches"]["returns"]
-    print(name, true["function_returns"], returns)
+    returns, indirect = profile["branches"]["returns"], profile["branches"]["indirect_branches"]
+    print(name, true["function_returns"], returns, true["indirect_branches"], indirect)
     # Two runs of a server batch their requests differently.
     assert profile["events"]["syscalls"] == pytest.approx(true["syscalls"], rel=0.15)
     assert returns["basis"] == "reference"
     assert returns["low"] <= true["function_returns"] <= returns["high"]
     assert returns["high"] <= 2 * returns["low"]
+    assert indirect["low"] <= true["indirect_branches"] <= indirect["high"]

@@ -149,7 +149,7 @@ static const struct command profile_command = {
 	.summary = "Count a workload's events, and predict what mitigations cost it",
 	.examples = "spectoll profile -- make -j8\n"
 		    "spectoll profile --pid 1234 --duration 10 --costs cost.json",
-	.exit_fine = "the workload was profiled; a command that fails gives 2",
+	.exit_fine = "The workload was profiled; a command that fails gives 2",
 	.options = options,
 	.max_operands = -1,
 	.runs_command = true,

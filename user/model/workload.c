@@ -41,13 +41,18 @@ static struct estimate of_row(const char *name, bool of_pages, enum branch branc
 }
 
 /*
- * The table's rows, added up. How a program makes one call says little of how it makes another, so
- * their ranges add in quadrature. Another kernel moves them all together.
+ * How a program makes one call says little of how it makes another, so the rows' ranges of returns
+ * add in quadrature. Those of indirect branches come mostly from the kernel, which moves them all
+ * together: 6.12 calls its security hooks directly.
  */
-static void add_rows(struct estimate *sum, struct estimate each, double count)
+static void add_rows(struct estimate *sum, enum branch branch, struct estimate each, double count)
 {
-	*sum = estimate_less(*sum, (struct estimate){ -count * each.value, -count * each.high,
-						      -count * each.low });
+	struct estimate all = estimate_times(each, count);
+
+	if (branch == BRANCH_INDIRECT)
+		*sum = estimate_plus(*sum, all);
+	else
+		*sum = estimate_less(*sum, (struct estimate){ -all.value, -all.high, -all.low });
 }
 
 static struct estimate on_any_kernel(struct estimate sum)
@@ -110,15 +115,16 @@ static double estimate_calls(const struct result *result, enum branch branch,
 		if (same(call->name, "getppid"))
 			getppids += call->count;
 		else if (find_row(call->name, false))
-			add_rows(&rows, each_call(call->name, getppid, branch), call->count);
+			add_rows(&rows, branch, each_call(call->name, getppid, branch),
+				 call->count);
 		else
 			found->unknown_calls += call->count;
-		add_rows(&rows, each_page(&result->machine, call->name, branch),
+		add_rows(&rows, branch, each_page(&result->machine, call->name, branch),
 			 bytes / PAGE_BYTES);
 		found->bytes += bytes;
 	}
-	add_rows(&rows, of_row("(sleep)", false, branch), seen->sleeps);
-	add_rows(&rows, of_row("(wakeup)", false, branch), seen->wakeups);
+	add_rows(&rows, branch, of_row("(sleep)", false, branch), seen->sleeps);
+	add_rows(&rows, branch, of_row("(wakeup)", false, branch), seen->wakeups);
 	/* Any other call is from getppid to a whole hand-over. The kernel time checks that guess.
 	 */
 	guess = (struct estimate){ (getppid.branches.value + guess.value) / 2, getppid.branches.low,

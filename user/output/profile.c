@@ -114,8 +114,22 @@ static void print_events(const struct profile *profile, FILE *out)
 	table_print(&table, out);
 }
 
+static const char *upper_end(double share)
+{
+	return share > 1 ? ">100%" : percent(share);
+}
+
+/* A file without caveats is from a version that gave a class whatever was unpriced. */
+static bool is_partial(const struct profile *profile)
+{
+	return profile->class_withheld.count ||
+	       (!profile->caveats.count && profile->unpriced.count &&
+		profile->impact != IMPACT_MEASURABLE);
+}
+
 static void print_total(const struct profile *profile, FILE *out)
 {
+	const char *class = is_partial(profile) ? NULL : impact_names[profile->impact];
 	const struct estimate *total = &profile->direct_cost;
 
 	fputc('\n', out);
@@ -128,12 +142,9 @@ static void print_total(const struct profile *profile, FILE *out)
 	}
 	print_wrapped(out, "", 0,
 		      "Direct cost of the mitigations, predicted: %s%s of CPU time (%s to %s)",
-		      profile->class_withheld.count ? ">= " : "",
-		      coloured(BOLD, percent(total->value)), percent(total->low),
-		      percent(total->high));
-	fprintf(out, "Impact class: %s%s\n", impact_names[profile->impact] ?: "none",
-		!profile->caveats.count && profile->unpriced.count ? ", by what could be priced" :
-								     "");
+		      is_partial(profile) ? ">= " : "", coloured(BOLD, percent(total->value)),
+		      percent(total->low), upper_end(total->high));
+	fprintf(out, "Impact class: %s\n", class ?: "none");
 }
 
 static const char *basis_of(const struct profile_line *line)
@@ -162,7 +173,7 @@ static void print_costs(const struct profile *profile, FILE *out)
 	list_for_each(line, profile->lines)
 		table_add(&table, "%s\t%s\t%s to %s\t%s", printable(line->name).text,
 			  percent(line->share.value), percent(line->share.low),
-			  percent(line->share.high), basis_of(line));
+			  upper_end(line->share.high), basis_of(line));
 	/* An older file has no caveats to say why. */
 	list_for_each(item, profile->unpriced) {
 		if (!profile->caveats.count)

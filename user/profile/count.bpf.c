@@ -15,9 +15,10 @@
 #define MAX_DEPTH 32 /* of PID namespaces, by the kernel's limit; and of cgroups, by ours */
 #define DELAY_CLOCK_READS 4
 #define RECOVERY_NS 3000000 /* after which an intrusion has left no trace */
-/* Finding a file is slow, so after a CPU's first transfers only some are looked at. */
+/* Finding a file is slow, so after a CPU's first transfers only some small ones are looked at. */
 #define FIRST_TRANSFERS 512
 #define ONE_TRANSFER_IN 8
+#define SMALL_BYTES 4096
 #define OPAQUE(variable) asm volatile("" : "+r"(variable))
 
 char LICENSE[] SEC("license") = "GPL";
@@ -259,7 +260,8 @@ int spectoll_return(__u64 *arguments)
 	slot = this_slot();
 	if (!slot || slot->role != ROLE_WORKLOAD)
 		return 0;
-	if (slot->transfers_seen++ >= FIRST_TRANSFERS) {
+	if (transfer != TRANSFER_LIST && bytes < SMALL_BYTES &&
+	    slot->transfers_seen++ >= FIRST_TRANSFERS) {
 		if (bpf_get_prandom_u32() % ONE_TRANSFER_IN)
 			return 0;
 		weight = ONE_TRANSFER_IN;
