@@ -124,6 +124,15 @@ def test_spectre_v2_off_takes_bhi_and_its_along_and_names_eibrs(saved):
     assert found["spectre_v2=off"] == (56, "eibrs")
 
 
+def test_a_saving_keeps_the_range_of_a_count_whose_middle_is_zero(model):
+    built = model(CASCADE_LAKE, PRICES, trees("its_thunk", 40, 40, 40))
+    assert built.lines()["its_thunk"]["value"] == 0
+    ends = [built.lines()[name]["high"] for name in ("its_thunk", "return_thunk")]
+    assert built.savings()[ITS + "=off"]["high"] == pytest.approx(sum(ends))
+    zen = model(ZEN3, PRICES, **AMD, family=0x19)
+    assert "spectre_v2=off >= 0.0-1.1%" in zen.text
+
+
 def test_a_saving_is_no_lower_bound_if_what_comes_instead_has_no_sound_price(model):
     assert model(ZEN3, RING3, **AMD).savings()[SRSO + "=off"]["lower_bound"] is True
     built = model(SKYLAKE, RING3, ALONE, {"kernel.call_indirect.ibrs_set": 15}, counts=COUNTS)

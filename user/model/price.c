@@ -30,6 +30,11 @@ struct estimate estimate_times(struct estimate a, double factor)
 	return (struct estimate){ a.value * factor, a.low * factor, a.high * factor };
 }
 
+bool estimate_is_zero(struct estimate a)
+{
+	return a.low == 0 && a.high == 0;
+}
+
 bool price_is_known(const struct price *price)
 {
 	return !isnan(price->ns.value);

@@ -48,5 +48,7 @@ struct estimate estimate_plus(struct estimate a, struct estimate b);
 /* The ends may come in either order, and are widened to hold the value. */
 struct estimate estimate_between(double value, double one_end, double other_end);
 struct estimate estimate_times(struct estimate a, double factor);
+/* A middle of zero is not enough: most kernels make no indirect call in getppid, but some do. */
+bool estimate_is_zero(struct estimate a);
 
 #endif

@@ -47,7 +47,7 @@ static int subtract(const struct account *now, const struct account *then, struc
 		bool in_doubt = is_unknown(now, name) != is_unknown(then, name);
 
 		if (!in_doubt &&
-		    (saved.value == 0 || (isnan(goes->ns.value) && isnan(comes->ns.value))))
+		    (estimate_is_zero(saved) || (isnan(goes->ns.value) && isnan(comes->ns.value))))
 			continue;
 		may_be_less |= comes->lower_bound || isnan(comes->ns.value);
 		saving->lower_bound |= goes->lower_bound || isnan(goes->ns.value);

@@ -6,6 +6,7 @@
 #include "mitigation/mitigation.h"
 #include "mitigation/reboot.h"
 #include "model/breakdown.h"
+#include "model/price.h"
 #include "output/cost.h"
 #include "output/figure.h"
 #include "output/heading.h"
@@ -65,7 +66,7 @@ const char *share_text(struct estimate part, double whole)
 
 static const char *cell(struct estimate ns, const struct account *account, bool lower_bound)
 {
-	return keepf("%s%s", lower_bound && ns.value > 0 ? ">= " : "",
+	return keepf("%s%s", lower_bound && ns.value >= 0 && ns.high > 0 ? ">= " : "",
 		     share_text(ns, account->total.value));
 }
 
@@ -131,7 +132,7 @@ static void gather_event(const struct result *result, enum event event, struct a
 		/* What it adds must not stand alone where what it removes has no price. */
 		if (saving->unknown.count && saving->ns.value <= 0)
 			entry->cells[event] = "?";
-		else if (saving->ns.value == 0)
+		else if (estimate_is_zero(saving->ns))
 			entry->cells[event] = NULL;
 		if (same(entry->name, ALL_OFF))
 			entry->weight = INFINITY;

@@ -126,7 +126,7 @@ def share(part: Figure | None, whole: float, lower_bound: bool = False) -> str:
     if is_vague(Figure(value, low / 100, high / 100)):
         return "too noisy"
     high = min(high, 100) if value <= 100 else high
-    start = ">= " * (lower_bound and value > 0)
+    start = ">= " * (lower_bound and value >= 0 and high > 0)
     if high - low <= max(0.1 * abs(value), 0.2):
         return f"{start}{value:z.{abs(value) < 9.95:d}f}%"
     form = f"z.{max(abs(low), abs(high)) < 9.95:d}f"

@@ -32,7 +32,9 @@ def saving_text(saving: Saving | None, whole: float) -> str:
     # What it adds must not stand alone where what it removes has no price.
     if saving.unknown and saving.ns and saving.ns.value <= 0:
         return "?"
-    return "-" if saving.ns and not saving.ns.value else share(saving.ns, whole, saving.lower_bound)
+    if saving.ns and not (saving.ns.value or saving.ns.low or saving.ns.high):
+        return "-"
+    return share(saving.ns, whole, saving.lower_bound)
 
 
 def caveats(breakdowns: Sequence[Breakdown]) -> list[str]:
