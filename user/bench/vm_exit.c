@@ -85,7 +85,8 @@ static void destroy_guest(struct bench_context *context)
 		munmap(guest.run, sizeof(*guest.run));
 	close(guest.vcpu);
 	close(guest.vm);
-	close(guest.kvm);
+	if (guest.kvm >= 0)
+		close(guest.kvm);
 	region_unmap(&guest.memory);
 }
 

@@ -67,8 +67,8 @@ static int print_symbols(void)
 		return fail(ENOENT, "the kernel has no /proc/kallsyms to name its functions; build "
 				    "it with CONFIG_KALLSYMS=y");
 	puts("@symbols");
-	for (size_t bytes; (bytes = fread(text, 1, sizeof(text), symbols));)
-		fwrite(text, 1, bytes, stdout);
+	while (fgets(text, sizeof(text), symbols))
+		fputs(text, stdout);
 	fclose(symbols);
 	return 0;
 }

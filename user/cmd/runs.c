@@ -41,7 +41,7 @@ static int hand_over(const struct runs *runs, const struct delivery *delivery,
 	return err;
 }
 
-/* `printed` counts the results so far, since several make a JSON list. */
+/* `printed` counts the results so far, since several make a JSON list. NULL is for one alone. */
 static int run_once(const struct runs *runs, const struct delivery *delivery, long *printed)
 {
 	struct result result = { 0 };
@@ -52,7 +52,7 @@ static int run_once(const struct runs *runs, const struct delivery *delivery, lo
 		return err;
 	interrupt_catch();
 	err = result_init(&result, runs->label, &machine.facts) ?: runs->measure(&machine, &result);
-	if (!err && runs->count && prints_json(delivery))
+	if (!err && printed && prints_json(delivery))
 		puts((*printed)++ ? "," : "[");
 	/* The last step fails if the system is still changed, which must not look like success. */
 	err = err ?: hand_over(runs, delivery, &result) ?: knobs_restore();

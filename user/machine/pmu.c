@@ -77,6 +77,8 @@ bool pmu_find(const struct machine_facts *machine, struct pmu *pmu)
 static void add(struct pmu_set *set, const struct pmu *pmu, struct perf_event_attr attributes,
 		pid_t pid, int cpu, unsigned long flags)
 {
+	bool out_of_descriptors = false;
+
 	attributes.exclude_user = 1;
 	for (enum branch branch = 0; branch < BRANCHES; branch++) {
 		int fd;
@@ -88,13 +90,14 @@ static void add(struct pmu_set *set, const struct pmu *pmu, struct perf_event_at
 		/* A task that has gone, or a CPU that is offline, runs nothing. */
 		if (fd < 0) {
 			set->failed[branch] = errno != ESRCH && errno != ENODEV;
+			out_of_descriptors |= errno == EMFILE;
 		} else if (list_add(set->fds[branch], fd)) {
 			set->failed[branch] = true;
 			close(fd);
 		}
 	}
 	/* One for each thread can use up the descriptors that the caller needs next. */
-	if (set->failed[BRANCH_RETURN] || (set->failed[BRANCH_INDIRECT] && errno == EMFILE)) {
+	if (set->failed[BRANCH_RETURN] || out_of_descriptors) {
 		pmu_close(set);
 		set->failed[BRANCH_RETURN] = set->failed[BRANCH_INDIRECT] = true;
 	}

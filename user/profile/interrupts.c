@@ -37,7 +37,7 @@ double interrupts_listed(void)
 		for (const char *name = line; (name = strstr(name, "CPU")); name++)
 			cpus++;
 	}
-	while (getline(&line, &capacity, file) > 0) {
+	while (cpus && getline(&line, &capacity, file) > 0) {
 		char *colon = strchr(line, ':');
 
 		if (!colon)
