@@ -19,7 +19,7 @@ def test_without_the_module_ring_3_prices_what_it_can(model):
     assert (lines["verw"]["basis"], lines["pti"]["basis"]) == ("ring3", None)
     assert "this kernel loads none" in lines["pti"]["reason"]
     assert "needs the module" in lines["ibrs"]["reason"]
-    assert "verw 1 buffer clear 200.0 ns 20% ring 3" in built.text
+    assert "verw 1 buffer clear 200.0 ns 20% user space" in built.text
     assert "rest 800.0 ns 80% pti, ibrs" in built.text
     assert "this kernel loads none" in built.text
     reason = "needs the module, and this kernel loads none"
@@ -294,7 +294,7 @@ def test_rows_are_brought_to_the_totals_clock_or_refused(model):
 def test_disturbed_failed_and_emulated_inputs_are_marked(model):
     built = model(SKYLAKE, [row("seq.verw", 200, status="disturbed", reason="busy")])
     assert built.lines()["verw"]["disturbed"] is True
-    assert "ring 3, disturbed" in built.text
+    assert "user space, disturbed" in built.text
     failed = skipped("seq.verw", "the child died") | {"status": "failed"}
     assert "the child died" in model(SKYLAKE, [failed]).lines()["verw"]["reason"]
 

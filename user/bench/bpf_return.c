@@ -107,7 +107,7 @@ static int can_load(const struct bench *bench, const struct machine *machine)
 		{ .calls = BPF_MANY_CALLS, .replica = bpf_replica_many_##thunk }, \
 		{ .calls = BPF_FEW_CALLS, .replica = bpf_replica_few_##thunk } }, __VA_ARGS__)
 #define THUNKED(thunk, title) \
-	REPLICA(thunk, "The same code in ring 3, with " title, .control = "bpf.replica.bare")
+	REPLICA(thunk, "The same code in user space, with " title, .control = "bpf.replica.bare")
 
 static const struct bench bpf_returns[] = {
 	LOADED("return", BPF_MANY_CALLS, "A call and a return through the kernel's own thunk",

@@ -99,7 +99,7 @@ static int sample_weakened(struct bench_context *context, uint64_t ops, struct s
 	  .flags = BENCH_EXTRA, .available = weakening_available, .setup = kernel_setup, \
 	  .sample = sample_weakened, .teardown = kernel_teardown }
 
-#define SEQUENCE(name, per_, summary_) PROBE("seq." #name, per_, summary_ ", in ring 0"),
+#define SEQUENCE(name, per_, summary_) PROBE("seq." #name, per_, summary_ ", in the kernel"),
 
 /* Writes come in pairs. The private table's come from a kernel thread, so the caller switches. */
 #define PAIRS .min_ops = 2
@@ -108,7 +108,7 @@ static int sample_weakened(struct bench_context *context, uint64_t ops, struct s
 	PROBE("path.without_" step, "round trip", "Those steps without " what, IN_THREAD)
 
 static const struct bench probes[] = {
-	PROBE("stamp", "stamp", "One fenced TSC read, which each half of a crossing includes"),
+	PROBE("stamp", "stamp", "One fenced TSC read, which kernel.entry and kernel.exit include"),
 
 	PROBE("spec_ctrl.ibrs", "write", "Setting or clearing IBRS", PAIRS),
 	PROBE("spec_ctrl.stibp", "write", "Setting or clearing STIBP", PAIRS),

@@ -148,24 +148,31 @@ static int sample_refill(struct bench_context *context, uint64_t ops, struct sam
 	return 0;
 }
 
-#define POINT(series, kind, control_, text, label, bytes)                                        \
-	{                                                                                        \
-		.id = "tlb." series "." label, .per = "refill", .summary = text,                 \
-		.flags = BENCH_EXTRA | BENCH_WALL_CLOCK | ((kind)&CROSS_MASK ? 0 : BENCH_FLOOR), \
-		.spread = 0.1, .curve = { "tlb." series, "bytes", bytes }, .control = control_,  \
-		.param = kind, .max_ops = MAX(TLB_PAGES * SMALL_PAGE_BYTES / (bytes), 1),        \
-		.setup = map_pages, .sample = sample_refill, .teardown = unmap_pages,            \
+#define POINT(series, kind, control_, text, label, bytes)                                          \
+	{                                                                                          \
+		.id = "tlb." series "." label,                                                     \
+		.per = "refill",                                                                   \
+		.summary = text,                                                                   \
+		.flags = BENCH_EXTRA | BENCH_WALL_CLOCK | ((kind) & CROSS_MASK ? 0 : BENCH_FLOOR), \
+		.spread = 0.1,                                                                     \
+		.curve = { "tlb." series, "bytes", bytes },                                        \
+		.control = control_,                                                               \
+		.param = kind,                                                                     \
+		.max_ops = MAX(TLB_PAGES * SMALL_PAGE_BYTES / (bytes), 1),                         \
+		.setup = map_pages,                                                                \
+		.sample = sample_refill,                                                           \
+		.teardown = unmap_pages,                                                           \
 	}
-#define POINTS(label, bytes)                                                                    \
-	POINT("small", CROSS_SYSCALL, "tlb.small_control." label,                               \
-	      "What a system call adds to a walk over small pages", label, bytes),              \
-		POINT("flushed", CROSS_FLUSHING, "tlb.small_control." label,                    \
-		      "The same after a crossing that flushes the TLB", label, bytes),          \
-		POINT("small_control", CROSS_NOT, NULL, "Their control: no crossing", label,    \
-		      bytes),                                                                   \
-		POINT("huge", CROSS_SYSCALL | HUGE_PAGES, "tlb.huge_control." label,            \
-		      "What a system call adds to a walk over huge pages", label, bytes),       \
-		POINT("huge_control", CROSS_NOT | HUGE_PAGES, NULL, "Its control: no crossing", \
+#define POINTS(label, bytes)                                                                       \
+	POINT("small", CROSS_SYSCALL, "tlb.small_control." label,                                  \
+	      "What a system call adds to a walk over small pages", label, bytes),                 \
+		POINT("flushed", CROSS_FLUSHING, "tlb.small_control." label,                       \
+		      "The same after a kernel entry that flushes the TLB", label, bytes),         \
+		POINT("small_control", CROSS_NOT, NULL, "Their control: no system call", label,    \
+		      bytes),                                                                      \
+		POINT("huge", CROSS_SYSCALL | HUGE_PAGES, "tlb.huge_control." label,               \
+		      "What a system call adds to a walk over huge pages", label, bytes),          \
+		POINT("huge_control", CROSS_NOT | HUGE_PAGES, NULL, "Its control: no system call", \
 		      label, bytes)
 
 static const struct bench tlb_refills[] = {

@@ -116,7 +116,7 @@ bool untrains_for_retbleed(const struct machine_facts *machine)
 /* Intel's VERW clears in any ring. Nothing says that AMD's does, and on Zen 3 it seems not to. */
 const char *verw_ring3_omits(const struct machine_facts *machine)
 {
-	return facts_is_amd(machine) ? "clearing that AMD may do only in ring 0" : NULL;
+	return facts_is_amd(machine) ? "clearing that AMD may do only in the kernel" : NULL;
 }
 
 const char *can_always_add(const struct machine_facts *machine)

@@ -51,13 +51,14 @@ static struct check check_verw(const struct result *result)
 		return verdict(CHECK_SKIPPED, "%s", pair.missing);
 	if (pair.outcome != CHECK_PASSED && ring0 > ring3 && verw_ring3_omits(&result->machine))
 		return verdict(CHECK_SKIPPED,
-			       "%.1f ns in ring 0; ring 3's %.1f ns is only a lower bound here",
+			       "%.1f ns in the kernel; user space's %.1f ns is only a lower bound",
 			       ring0, ring3);
 	if (pair.outcome == CHECK_FAILED)
-		return verdict(CHECK_FAILED,
-			       "VERW takes %.1f ns in ring 0 but %.1f ns in ring 3; trust neither",
-			       ring0, ring3);
-	return verdict(pair.outcome, "%s%.1f ns in ring 0, %.1f ns in ring 3",
+		return verdict(
+			CHECK_FAILED,
+			"VERW takes %.1f ns in the kernel but %.1f ns in user space; trust neither",
+			ring0, ring3);
+	return verdict(pair.outcome, "%s%.1f ns in the kernel, %.1f ns in user space",
 		       pair.outcome == CHECK_SKIPPED ? "too noisy to tell: " : "", ring0, ring3);
 }
 

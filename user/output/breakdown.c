@@ -67,7 +67,7 @@ static const char *basis_of(const struct line *line)
 	bool marginal = line->basis == BASIS_MODULE && line->method == METHOD_MARGINAL;
 
 	return keepf("%s%s%s%s",
-		     line->basis == BASIS_RING3 ? "ring 3" : words(basis_names[line->basis]),
+		     line->basis == BASIS_RING3 ? "user space" : words(basis_names[line->basis]),
 		     marginal ? ", marginal" : "", line->disturbed.on ? ", disturbed" : "",
 		     line->rescaled ? ", via cycles" : "");
 }

@@ -16,7 +16,7 @@ void heading_print_machine(const char *label, const struct machine_facts *machin
 {
 	print_wrapped(out, "", 0, "%s%s%s%s%s", part("", label, ": "),
 		      printable(machine->cpu ?: "Unknown CPU").text,
-		      part(", microcode ", machine->microcode, ""),
+		      verbose ? part(", microcode ", machine->microcode, "") : "",
 		      part(", Linux ", machine->kernel, ""),
 		      machine->emulated ? "" : part(", ", machine->hypervisor, " guest"));
 	if (machine->stand_in)

@@ -119,6 +119,14 @@ static const char *upper_end(double share)
 	return share > 1 ? ">100%" : percent(share);
 }
 
+/* Empty if both ends read the same. */
+static const char *range(struct estimate share)
+{
+	const char *low = percent(share.low), *high = upper_end(share.high);
+
+	return same(low, high) ? "" : keepf("%s to %s", low, high);
+}
+
 /* A file without caveats is from a version that gave a class whatever was unpriced. */
 static bool is_partial(const struct profile *profile)
 {
@@ -171,9 +179,8 @@ static void print_costs(const struct profile *profile, FILE *out)
 	if (profile->lines.count)
 		table_add(&table, "mitigation\tshare\trange\tmeasured in");
 	list_for_each(line, profile->lines)
-		table_add(&table, "%s\t%s\t%s to %s\t%s", printable(line->name).text,
-			  percent(line->share.value), percent(line->share.low),
-			  upper_end(line->share.high), basis_of(line));
+		table_add(&table, "%s\t%s\t%s\t%s", printable(line->name).text,
+			  percent(line->share.value), range(line->share), basis_of(line));
 	/* An older file has no caveats to say why. */
 	list_for_each(item, profile->unpriced) {
 		if (!profile->caveats.count)
