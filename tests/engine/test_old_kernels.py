@@ -24,9 +24,10 @@ def test_the_same_benchmarks_run(spectoll, on_linux_3_10):
     old = on_linux_3_10(*arguments)
     assert old["machine"]["task"]["seccomp"] == "2"
     assert [row for row in old["results"] if row["status"] == "failed"] == []
-    # The one family that needs a later call is skipped, with the reason.
-    assert measured(spectoll.json(*arguments)) - measured(old) <= {"irq.entry", "irq.none"}
-    assert rows(old)["irq.entry"]["status"] == "skipped"
+    # Those that need membarrier() or bpf() are skipped, with the reason.
+    later = {"irq.entry", "irq.none", "bpf.return", "bpf.none"}
+    assert measured(spectoll.json(*arguments)) - measured(old) <= later
+    assert {rows(old)[name]["status"] for name in later} == {"skipped"}
 
 
 def test_app_measures_and_profile_falls_back(on_linux_3_10):

@@ -3,6 +3,7 @@
  * Stands in for the tracer under refill_record(). The arguments are the workload's CPU time, then
  * each program's number of slices; stdin has a timed slice on each line.
  */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -29,11 +30,13 @@ bool tracer_next_slice(struct tracer *tracer, struct slice *slice)
 
 int main(int argc, char **argv)
 {
-	json_t *record;
+	struct refill refill = { .low_ns = NAN, .high_ns = NAN };
 
 	for (int i = 2; i < argc; i++)
 		programs[i - 2].entries = strtoull(argv[i], NULL, 10);
-	if (argc < 2 || refill_record(NULL, strtod(argv[1], NULL), &record))
+	if (argc < 2 || refill_record(NULL, strtod(argv[1], NULL), &refill))
 		return 1;
-	return json_dumpf(record, stdout, 0);
+	printf("%.17g\n%.17g\n%.17g\n%s\n", refill.low_ns, refill.high_ns, refill.flushes,
+	       refill.reason.text ?: "");
+	return 0;
 }

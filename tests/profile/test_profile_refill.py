@@ -1,6 +1,6 @@
 """From timed slices to the cost of a flush, on simulated workloads."""
 
-import json
+import math
 import random
 
 import pytest
@@ -10,10 +10,10 @@ from drivers import build, feed
 
 @pytest.fixture(scope="module")
 def refill(tmp_path_factory):
-    sources = ["profile/refill.c", "stats/stats.c", "stats/student.c", "result/json.c"]
-    sources += ["base/array.c", "base/error.c"]
+    sources = ["profile/refill.c", "stats/stats.c", "stats/student.c", "result/reason.c"]
+    sources += ["base/array.c", "base/error.c", "base/keep.c", "base/text.c"]
     folder = tmp_path_factory.mktemp("refill")
-    driver = build(folder, "profile/refill_driver.c", *sources, libraries=["-ljansson"])
+    driver = build(folder, "profile/refill_driver.c", *sources, libraries=["-lunistring"])
 
     def run(cpu_ns, *programs):
         """A program is its true number of slices, and those that were timed."""
@@ -22,7 +22,10 @@ def refill(tmp_path_factory):
             for index, (_, timed) in enumerate(programs)
             for before, ns in timed
         ]
-        return json.loads(feed(driver, [cpu_ns, *(count for count, _ in programs)], lines))
+        printed = feed(driver, [cpu_ns, *(count for count, _ in programs)], lines)
+        *numbers, reason = printed.splitlines()
+        found = zip(("low_ns", "high_ns", "flushes"), map(float, numbers), strict=True)
+        return dict(found, reason=reason)
 
     return run
 
@@ -34,7 +37,7 @@ def slices(undisturbed, control, flushed, count=100):
 def test_the_two_comparisons_are_the_ends(refill):
     found = refill(10e6, (1000, slices(10_000, 12_000, 17_000)))
     assert (found["low_ns"], found["high_ns"], found["flushes"]) == (5000, 7000, 100)
-    assert "reason" not in found
+    assert found["reason"] == ""
 
 
 def test_programs_weigh_by_their_slices_and_not_by_their_samples(refill):
@@ -70,5 +73,5 @@ def test_stalled_slices_neither_move_nor_widen_the_range(refill):
 )
 def test_samples_that_cannot_stand_for_the_workload_give_no_figure(refill, cpu_ns, programs, words):
     found = refill(cpu_ns, *programs)
-    assert found["low_ns"] is found["high_ns"] is None
+    assert math.isnan(found["low_ns"]) and math.isnan(found["high_ns"])
     assert words in found["reason"]

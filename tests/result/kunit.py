@@ -1,10 +1,10 @@
-"""The kernel's own reader of KTAP, from the source tree that the guest tests build."""
+"""The kernel's own reader of KTAP, from Debian's source package."""
 
 import json
 import subprocess
 import sys
 
-from guestkit.from_source import small_tree
+from guestkit.from_source import source_folder
 
 COUNT = """
 import json, sys, kunit_parser
@@ -15,7 +15,7 @@ print(json.dumps({key: count for key, count in vars(counts).items() if count}), 
 
 def kunit_parse(text):
     """How many tests had each outcome. What the parser could not follow counts as `errors`."""
-    folder = small_tree() / "tools/testing/kunit"
+    folder = source_folder("tools/testing/kunit")
     command = [sys.executable, "-B", "-c", COUNT]
     done = subprocess.run(command, cwd=folder, input=text, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

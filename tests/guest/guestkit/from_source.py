@@ -20,9 +20,16 @@ def _fetch(tree: Path) -> None:
     debian.Suite("bookworm").unpack([f"linux-source-{SERIES}"], tree)
 
 
-def _extract(tree: Path) -> None:
+def _extract(tree: Path, *folders: str) -> None:
     source = cache.entry(f"sources/{SERIES}", _fetch) / f"usr/src/linux-source-{SERIES}.tar.xz"
-    host.run(["tar", "-xf", source, "-C", tree, "--strip-components=1"])
+    members = [f"linux-source-{SERIES}/{folder}" for folder in folders]
+    host.run(["tar", "-xf", source, "-C", tree, "--strip-components=1", *members])
+
+
+def source_folder(folder: str) -> Path:
+    """One folder of the kernel's source."""
+    name = f"sources/{SERIES}-{folder.replace('/', '-')}"
+    return cache.entry(name, lambda tree: _extract(tree, folder)) / folder
 
 
 def _build(config: Path, targets: Sequence[str], tree: Path) -> None:
