@@ -95,7 +95,7 @@ def test_rounds_on_two_cores_count_at_one_distance(distance_of, counted, others)
 
 
 @pytest.mark.parametrize(
-    ("budget", "planned", "limits"), [(0, 12, [14, 24, 48]), (10, 6, [10, 10, 10])]
+    ("budget", "planned", "limits"), [(0, 13, [14, 24, 48]), (10, 6, [10, 10, 10])]
 )
 def test_time_goes_to_the_rows_that_gain_from_it(tmp_path, budget, planned, limits):
     share_of = driver(tmp_path, "engine/share_of.c", "engine/share.c")

@@ -13,9 +13,8 @@
 #include "machine/knob.h"
 #include "machine/root.h"
 
-/* Processes differ more than batches do, so rounds are short and many. */
-#define ROUND_BATCHES 24
-#define LONG_ROUND_BATCHES 64
+/* Processes differ more than batches do, so rounds are short. With fewer, warm-up would show. */
+#define ROUND_BATCHES 64
 #define ROUND_SECONDS 0.015
 #define EMULATED_BATCHES 5
 #define WANTED_ROUNDS 12
@@ -84,17 +83,6 @@ static int prepare_system(const struct job *job)
 	return err;
 }
 
-/* A short round saves nothing where a test for a rival, or a crowded machine, slows its start. */
-static size_t batches_of(const struct job *job)
-{
-	bool slow = job->seconds > ROUND_SECONDS * (double)job->round_count;
-
-	if (job->context.emulated)
-		return EMULATED_BATCHES;
-	return slow || job->context.bench->flags & BENCH_SWITCHES ? LONG_ROUND_BATCHES :
-								    ROUND_BATCHES;
-}
-
 /* Fails only if the system could not be put back. */
 static int run_round(struct schedule *schedule, struct job *job, enum round_kind kind)
 {
@@ -103,7 +91,9 @@ static int run_round(struct schedule *schedule, struct job *job, enum round_kind
 		.context = job->context,
 		.arm = job->arm,
 		.ticks_per_ns = tsc_ticks_per_ns(),
-		.batches = (size_t)batches ?: batches_of(job),
+		.batches = batches			 ?:
+				   job->context.emulated ? EMULATED_BATCHES :
+							   ROUND_BATCHES,
 		.seconds = batches ? 0 : ROUND_SECONDS,
 		.kind = kind,
 		.pmu = schedule->pmu,

@@ -7,7 +7,7 @@
 #define PLANNED_PART 0.6
 
 /* Without a budget. A run of very many rows stretches them all. */
-#define PLANNED_SECONDS 12.0
+#define PLANNED_SECONDS 13.0
 #define PATIENCE_SECONDS 14.0
 #define WAITING_SECONDS 24.0
 #define BUDGET_SECONDS 48.0
