@@ -130,7 +130,7 @@ def test_a_saving_keeps_the_range_of_a_count_whose_middle_is_zero(model):
     ends = [built.lines()[name]["high"] for name in ("its_thunk", "return_thunk")]
     assert built.savings()[ITS + "=off"]["high"] == pytest.approx(sum(ends))
     zen = model(ZEN3, PRICES, **AMD, family=0x19)
-    assert "spectre_v2=off >= 0.0-1.1%" in zen.text
+    assert "spectre_v2=off >= 0.0-1.2%" in zen.text
 
 
 def test_a_saving_is_no_lower_bound_if_what_comes_instead_has_no_sound_price(model):
@@ -145,7 +145,7 @@ def test_trees_that_miss_part_of_a_price_give_a_lower_bound(model):
     zen = model(ZEN3, PRICES, counts=COUNTS, **AMD, family=0x19)
     assert zen.lines()["retpoline"]["lower_bound"] is True
     assert zen.savings()["spectre_v2=off"]["lower_bound"] is True
-    assert "Retpolines >= 1.8-2.2%" in zen.text
+    assert "Retpolines >= 1.7-2.4%" in zen.text
     stuffing = {"retbleed": "Mitigation: Stuffing", "spectre_v2": ZEN3["spectre_v2"]}
     lines = model(SKYLAKE | stuffing, PRICES, counts=COUNTS).lines()
     assert lines["call_depth"]["lower_bound"] is True

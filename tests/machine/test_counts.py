@@ -71,7 +71,7 @@ def test_a_hand_over_takes_the_mitigations_within_its_system_calls(model):
     entry = built.entry("process_switch")
     assert entry["cost"] == sum(parts.values())
     assert entry["rest"] == 5000 - 2000 - 30 - 5 * 10 - 158 * 8
-    assert entry["cost_low"] == 38 + 34 + 29 + 7 * 9 + 180 * 6
+    assert entry["cost_low"] == pytest.approx(38 + 34 + 29 + 7 * 10 / 1.2 + 180 * 6)
 
 
 def test_the_history_loops_returns_are_no_functions(model):
@@ -96,6 +96,21 @@ def test_its_thunks_only_the_lower_half_of_each_cache_line(model):
     assert [line["return_thunk"][key] for key in ("count_low", "count", "each")] == [14, 20, 2]
     counted = census(mitigations={"return_thunk": True}, fault=fault)
     assert model(CASCADE_LAKE, prices, counts=counted).parts("page_fault")["return_thunk"] == 56
+
+
+@pytest.mark.parametrize(
+    ("prices", "ends"),
+    [
+        ((12, 12, 12), (10, 14.4)),
+        ((12, 13, 15.84), (11, 15.84)),
+        ((12, 9, 12), (9, 12.96)),
+        ((12, 6, 20), (6, 20)),
+    ],
+)
+def test_trees_that_agree_still_give_the_range_of_real_programs(model, prices, ends):
+    exact = [row(name, ns, spread=0) for name, ns in trees("safe_ret", *prices).items()]
+    line = model(ZEN3, exact, **ZEN).lines()["safe_ret"]
+    assert (line["each"], line["each_least"], line["each_most"]) == pytest.approx((12, *ends))
 
 
 def test_the_trees_set_the_price_with_the_module_too_and_hot_loops_only_bound_it(model):

@@ -5,17 +5,19 @@ branches, so that all have one layout. They take turns in short slices in this p
 """
 
 import ctypes
+import json
 import os
 import random
 import shutil
 import statistics
+import subprocess
 import tempfile
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from _common import CPU, run, target
+from _common import CPU, SPECTOLL, run, target
 from _programs import PROGRAMS, link, patch
 
 # Prices and programs alternate, so that both see the machine's good and bad moments. Each pass
@@ -40,12 +42,24 @@ class Thunk:
     baseline: str
     branches: str
     tolerance: float
+    line: str  # that it prices in the breakdown
+    sysfs: dict[str, str]  # of a machine that has it
 
 
+RETPOLINES = {"spectre_v2": "Mitigation: Retpolines", "spec_rstack_overflow": "Not affected"}
+BOTH = RETPOLINES | {"spec_rstack_overflow": "Mitigation: Safe RET"}
 THUNKS = [
-    Thunk("safe_ret", "safe RET", "plain", "returns", 0.2),
-    Thunk("retpoline", "retpolines", "plain", "indirect", 0.3),
-    Thunk("retpoline_safe_ret", "retpolines under safe RET", "safe_ret", "indirect", 0.3),
+    Thunk("safe_ret", "safe RET", "plain", "returns", 0.2, "safe_ret", BOTH),
+    Thunk("retpoline", "retpolines", "plain", "indirect", 0.3, "retpoline", RETPOLINES),
+    Thunk(
+        "retpoline_safe_ret",
+        "retpolines under safe RET",
+        "safe_ret",
+        "indirect",
+        0.3,
+        "retpoline",
+        BOTH,
+    ),
 ]
 SIZES = ("", ".light", ".heavy")
 
@@ -131,9 +145,24 @@ def measure(workloads: list[Workload], folder: Path) -> dict[str, float]:
     return {id_: statistics.median(one.rows[id_]["value"] for one in runs) for id_ in ids}
 
 
+def price(thunk: Thunk, rows: dict[str, float]) -> tuple[float, float, float]:
+    """The middle and the range that spectoll makes of these rows."""
+    results = [
+        {"id": id_, "arm": "default", "status": "ok", "per": "op", "unit": "ns", "better": "lower"}
+        | dict.fromkeys(("value", "low", "high"), ns)
+        for id_, ns in (rows | {"syscall.getppid": 1000}).items()
+    ]
+    others = dict.fromkeys(("retbleed", "indirect_target_selection"), "Not affected")
+    machine = {"vendor": "AuthenticAMD", "vulnerabilities": thunk.sysfs | others}
+    result = json.dumps({"format": 1, "machine": machine, "results": results})
+    rebuilt = subprocess.check_output([SPECTOLL, "rebuild", "--json", "-"], input=result, text=True)
+    lines = json.loads(rebuilt)["breakdown"][0]["lines"]
+    (line,) = (line for line in lines if line["mitigation"] == thunk.line)
+    return line["each"], line["each_least"], line["each_most"]
+
+
 def report(thunk: Thunk, workloads: list[Workload], rows: dict[str, float]) -> None:
-    prices = [rows[f"thunk.{thunk.name}{size}"] for size in SIZES]
-    middle, low, high = prices[0], min(prices), max(prices)
+    middle, low, high = price(thunk, rows)
     print(f"\n{thunk.title}: our price is {middle:.1f} ns, in a range of {low:.1f} to {high:.1f}")
     print(f"  {'':<25}{thunk.branches:>9}{'us off':>8}{'us on':>8}{'ns each':>9}{'our error':>11}")
     errors, inside = [], 0

@@ -5,6 +5,8 @@
 
 /* Two rows count as taken at one clock if their clocks are this close. */
 #define CLOCK_TOLERANCE 0.03
+/* On one CPU, real programs pay about a fifth more or less for a thunk than their average. */
+#define PROGRAMS_DIFFER 1.2
 
 struct estimate estimate_less(struct estimate a, struct estimate b)
 {
@@ -100,6 +102,16 @@ static struct price price_of_row(const struct price_book *book, const char *id)
 	return price;
 }
 
+/* Three trees that happen to agree do not show that all code does. */
+static void widen_to_programs(struct price *price)
+{
+	double span = PROGRAMS_DIFFER * PROGRAMS_DIFFER;
+
+	price->least =
+		fmin(price->least, fmax(price->ns.value / PROGRAMS_DIFFER, price->most / span));
+	price->most = fmax(price->most, price->least * span);
+}
+
 static void widen_by_trees(const struct price_book *book, const char *id, struct price *price)
 {
 	static const char *const ends[] = { "light", "heavy" };
@@ -118,6 +130,7 @@ static void widen_by_trees(const struct price_book *book, const char *id, struct
 		price->rows[row_count++] = end.rows[0];
 		price->disturbed |= end.disturbed;
 	}
+	widen_to_programs(price);
 }
 
 struct price price_of_source(const struct price_book *book, const struct source *source)
