@@ -75,7 +75,7 @@ static const struct bench instructions[] = {
 	},
 	{
 		.id = "insn.rdrand",
-		.spread = 0.02,
+		.spread = 0.1, /* every core of the host shares one generator */
 		.per = "number",
 		.summary = "A 64-bit RDRAND: what the SRBDS microcode slows",
 		.flags = BENCH_WALL_CLOCK,

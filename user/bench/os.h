@@ -6,11 +6,8 @@
 #include "bench/bench.h"
 
 /* The arguments after the summary are further members of struct bench. */
-#define OS_BENCH(name, per_, summary_, ...)                                                  \
-	{                                                                                    \
-		.id = "os." name, .per = per_, .summary = summary_, .control = "os.control", \
-		__VA_ARGS__                                                                  \
-	}
+#define OS_BENCH(name, per_, summary_, ...) \
+	{ .id = "os." name, .per = per_, .summary = summary_, .control = "os.control", __VA_ARGS__ }
 
 /* A large operation is bound by the caches and memory, so it does not follow the core's clock. */
 #define OS_SMALL(size) .flags = BENCH_EXTRA, .spread = 0.02, .param = (size)

@@ -135,14 +135,22 @@ static void teardown(struct bench_context *context)
 }
 
 /* Two CPUs add their distance and a wake-up from idle; a stream adds the scheduler's choices. */
-#define SPREAD(where, kind) ((where) != PLACE_SAME_CPU ? 0.15 : (kind)&STREAMS ? 0.04 : 0.015)
-#define PIPES(id_, per_, summary_, where, kind, control_)                                          \
-	{                                                                                          \
-		.id = id_, .per = per_, .summary = summary_, .placement = where, .param = kind,    \
-		.control = control_, .spread = SPREAD(where, kind),                                \
-		.flags = BENCH_SWITCHES | (where == PLACE_SAME_CPU ? 0 : BENCH_WALL_CLOCK),        \
-		.syscalls_per_op = 2, .min_ops = (kind)&STREAMS ? STREAM_STEP : 2, .setup = setup, \
-		.loop = (kind)&STREAMS ? loop_stream : loop_alternate, .teardown = teardown,       \
+#define SPREAD(where, kind) ((where) != PLACE_SAME_CPU ? 0.15 : (kind) & STREAMS ? 0.04 : 0.015)
+#define PIPES(id_, per_, summary_, where, kind, control_)                                   \
+	{                                                                                   \
+		.id = id_,                                                                  \
+		.per = per_,                                                                \
+		.summary = summary_,                                                        \
+		.placement = where,                                                         \
+		.param = kind,                                                              \
+		.control = control_,                                                        \
+		.spread = SPREAD(where, kind),                                              \
+		.flags = BENCH_SWITCHES | (where == PLACE_SAME_CPU ? 0 : BENCH_WALL_CLOCK), \
+		.syscalls_per_op = 2,                                                       \
+		.min_ops = (kind) & STREAMS ? STREAM_STEP : 2,                              \
+		.setup = setup,                                                             \
+		.loop = (kind) & STREAMS ? loop_stream : loop_alternate,                    \
+		.teardown = teardown,                                                       \
 	}
 #define STREAM(name, where, text)                                                          \
 	PIPES("pipe.stream." name, "message", "A writer streams to a reader " text, where, \

@@ -77,14 +77,22 @@ static void stop_peers(struct bench_context *context)
 	relay_stop(&to_process);
 }
 
-#define POINT(series, jumps, opt_in, check, control_, text)                                        \
-	{                                                                                          \
-		.id = series "." #jumps, .per = "refill", .summary = text,                         \
-		.flags = BENCH_EXTRA | BENCH_SWITCHES | (opt_in ? 0 : BENCH_FLOOR), .spread = 0.1, \
-		.placement = PLACE_SAME_CPU, .max_ops = jumps > 256 ? 1 : 4,                       \
-		.curve = { series, "branches", jumps }, .control = control_, .param = opt_in,      \
-		.available = check, .setup = start_peers, .sample = sample_refill,                 \
-		.teardown = stop_peers,                                                            \
+#define POINT(series, jumps, opt_in, check, control_, text)                         \
+	{                                                                           \
+		.id = series "." #jumps,                                            \
+		.per = "refill",                                                    \
+		.summary = text,                                                    \
+		.flags = BENCH_EXTRA | BENCH_SWITCHES | (opt_in ? 0 : BENCH_FLOOR), \
+		.spread = 0.1,                                                      \
+		.placement = PLACE_SAME_CPU,                                        \
+		.max_ops = jumps > 256 ? 1 : 4,                                     \
+		.curve = { series, "branches", jumps },                             \
+		.control = control_,                                                \
+		.param = opt_in,                                                    \
+		.available = check,                                                 \
+		.setup = start_peers,                                               \
+		.sample = sample_refill,                                            \
+		.teardown = stop_peers,                                             \
 	}
 #define POINTS(jumps)                                                                 \
 	POINT("predictor.ibpb", jumps, true, check_ibpb, "predictor.control." #jumps, \

@@ -43,13 +43,22 @@ static void stop_ring(struct bench_context *context)
 	region_unmap(&pages);
 }
 
-#define RING(series, members, threads, control_, text)                                           \
-	{                                                                                        \
-		.id = series "." #members, .per = "hand-over", .summary = text,                  \
-		.flags = BENCH_EXTRA | BENCH_SWITCHES, .placement = PLACE_SAME_CPU,              \
-		.syscalls_per_op = 2, .min_ops = members, .curve = { series, "tasks", members }, \
-		.control = control_, .spread = 0.03, .param = threads, .setup = start_ring,      \
-		.loop = loop_ring, .teardown = stop_ring,                                        \
+#define RING(series, members, threads, control_, text) \
+	{                                              \
+		.id = series "." #members,             \
+		.per = "hand-over",                    \
+		.summary = text,                       \
+		.flags = BENCH_EXTRA | BENCH_SWITCHES, \
+		.placement = PLACE_SAME_CPU,           \
+		.syscalls_per_op = 2,                  \
+		.min_ops = members,                    \
+		.curve = { series, "tasks", members }, \
+		.control = control_,                   \
+		.spread = 0.03,                        \
+		.param = threads,                      \
+		.setup = start_ring,                   \
+		.loop = loop_ring,                     \
+		.teardown = stop_ring,                 \
 	}
 #define RINGS(members)                                                      \
 	RING("switch.ring", members, false, "switch.thread_ring." #members, \

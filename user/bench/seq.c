@@ -64,12 +64,15 @@ static void unmap_alias_untraining(struct bench_context *context)
 	code_unmap(&alias_code);
 }
 
-/* A cheap call gains or loses a whole cycle from one process to the next. */
 #define STEADY 0.001
 #define MISPREDICTED 0.02
+/* A cheap call gains or loses a whole cycle from one process to the next. */
 #define FEW_CYCLES 0.1
+/* On Ice Lake, one process in four mispredicts once less. */
+#define TWO_LEVELS 0.15
 
-#define SPREAD_verw STEADY
+/* Exact on Zen 3, but Ice Lake's microcode takes a time that wanders. */
+#define SPREAD_verw 0.02
 #define SPREAD_lfence STEADY
 #define SPREAD_div0 STEADY
 #define SPREAD_bhb_clear MISPREDICTED
@@ -79,7 +82,7 @@ static void unmap_alias_untraining(struct bench_context *context)
 #define SPREAD_retpoline MISPREDICTED
 #define SPREAD_retpoline_lfence MISPREDICTED
 #define SPREAD_retpoline_return_thunk MISPREDICTED
-#define SPREAD_retpoline_safe_ret MISPREDICTED
+#define SPREAD_retpoline_safe_ret TWO_LEVELS
 #define SPREAD_safe_ret MISPREDICTED
 #define SPREAD_untrain_ret MISPREDICTED
 #define SPREAD_untrain_ret_srso MISPREDICTED

@@ -18,14 +18,20 @@ int sibling_sample(struct bench_context *context, uint64_t ops, struct sample *s
 /* Even at 30 cycles a call, this is a quarter of one of the module's windows. */
 #define SIBLING_CALLS 2048
 
-#define SIBLING_LOOP(name, kind, indirect, text, control_, state, ...)                          \
-	{                                                                                       \
-		.id = "sibling." name "." kind, .per = "call", .summary = text,                 \
-		.flags = BENCH_EXTRA | BENCH_OWN_PLATEAU | BENCH_PEER_UNTOUCHED,                \
-		.placement = PLACE_SIBLING, .min_ops = SIBLING_CALLS, .max_ops = SIBLING_CALLS, \
-		.control = control_, .spread = 0.1, .param = indirect, .data = state,           \
-		.sample = sibling_sample, __VA_ARGS__                                           \
-	}
+#define SIBLING_LOOP(name, kind, indirect, text, control_, state, ...)     \
+	{ .id = "sibling." name "." kind,                                  \
+	  .per = "call",                                                   \
+	  .summary = text,                                                 \
+	  .flags = BENCH_EXTRA | BENCH_OWN_PLATEAU | BENCH_PEER_UNTOUCHED, \
+	  .placement = PLACE_SIBLING,                                      \
+	  .min_ops = SIBLING_CALLS,                                        \
+	  .max_ops = SIBLING_CALLS,                                        \
+	  .control = control_,                                             \
+	  .spread = 0.1,                                                   \
+	  .param = indirect,                                               \
+	  .data = state,                                                   \
+	  .sample = sibling_sample,                                        \
+	  __VA_ARGS__ }
 
 /* Both rows of one state. The arguments after it are the state's hooks. */
 #define SIBLING_LOOPS(name, text, state, ...)                                                   \

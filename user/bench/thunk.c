@@ -90,14 +90,17 @@ static int sample_trees(struct bench_context *context, uint64_t ops, struct samp
 /* A thunk that is predicted adds about a cycle, which varies from one process to the next. */
 #define STALLS 0.03
 #define PREDICTED 0.2
+/* On Intel cores, a process's addresses decide how often a safe RET mispredicts. */
+#define SAFE_STALLS 0.1
+#define BOTH_STALL 0.3
 
 static const struct bench thunks[] = {
-	RETURNS("safe_ret", "safe RET", SAFE, STALLS),
+	RETURNS("safe_ret", "safe RET", SAFE, SAFE_STALLS),
 	RETURNS("return_thunk", "Retbleed's thunk", RETBLEED, PREDICTED),
 	RETURNS("call_depth", "call depth accounting", DEPTH, PREDICTED),
 	RETURNS("its_return", "the ITS thunk", ALIGNED, PREDICTED),
 	CALLS("retpoline", "a retpoline", RETPOLINE, BARE, STALLS),
-	CALLS("retpoline_safe_ret", "a retpoline under safe RET", RETPOLINE, SAFE, STALLS),
+	CALLS("retpoline_safe_ret", "a retpoline under safe RET", RETPOLINE, SAFE, BOTH_STALL),
 	CALLS("retpoline_return_thunk", "a retpoline under Retbleed's thunk", RETPOLINE, RETBLEED,
 	      STALLS),
 	CALLS("retpoline_lfence", "an LFENCE", LFENCE, BARE, STALLS),
