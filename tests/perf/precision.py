@@ -13,6 +13,8 @@ from _common import CPU, Run, cv, run, target
 
 RUNS = 20
 BUSY_RUNS = 4
+RUN_SECONDS = 2  # what spectoll gives one benchmark
+PILOT_LOOPS = 100_000
 
 
 @dataclass
@@ -24,14 +26,14 @@ class Case:
 
 
 CASES = [
-    Case("syscall.getppid", ["syscall", "basic", "--loop", "2000000"], 0.01, 8),
-    Case("pipe.alternate.same_cpu", ["sched", "pipe", "--loop", "150000"], 0.015, 5),
+    Case("syscall.getppid", ["syscall", "basic"], 0.01, 8),
+    Case("pipe.alternate.same_cpu", ["sched", "pipe"], 0.015, 5),
 ]
 
 
-def run_perf(case: Case) -> tuple[float, float]:
+def run_perf(case: Case, loops: int) -> tuple[float, float]:
     start = time.monotonic()
-    command = ["taskset", "-c", str(CPU), "perf", "bench", *case.perf]
+    command = ["taskset", "-c", str(CPU), "perf", "bench", *case.perf, "--loop", str(loops)]
     text = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     return float(re.findall(r"([\d.]+) usecs/op", text)[0]), time.monotonic() - start
 
@@ -46,7 +48,8 @@ def report(case: Case, runs: list[Run], perf: list[tuple[float, float]]) -> list
     rows = [r.rows[case.id] for r in runs if r.rows[case.id]["status"] == "ok"]
     value, low, high = unit_of(rows)
     values = [row[value] for row in rows]
-    ours, theirs = cv(values), cv([figure for figure, _ in perf])
+    ours, ours_in_ns = cv(values), cv([row["value"] for row in rows])
+    theirs = cv([figure for figure, _ in perf])
     seconds = statistics.median(r.seconds for r in runs)
     disturbed = len(runs) - len(rows)
     held = sum(
@@ -55,16 +58,16 @@ def report(case: Case, runs: list[Run], perf: list[tuple[float, float]]) -> list
         if len(rows) > 1
     )
 
-    print(f"\n{case.id}, {len(runs)} runs in turns with perf bench {' '.join(case.perf[:2])}")
-    print(f"  perf: CV {theirs:.2%}, {statistics.median(s for _, s in perf):.1f} s a run")
-    print(f"  spectoll: CV {cv([row['value'] for row in rows]):.2%} in ns")
+    print(f"\n{case.id}, {len(runs)} runs in turns with perf bench {' '.join(case.perf)}")
+    print(f"  perf: CV {theirs:.2%} in ns, {statistics.median(s for _, s in perf):.1f} s a run")
+    print(f"  spectoll: CV {ours_in_ns:.2%} in ns")
     unit = "cycles" if value == "cycles" else "ns"
     target(f"CV in {unit}", f"{ours:.2%}", f"{case.max_cv:.1%} or less", ours <= case.max_cv)
     target(
         "times better than perf",
-        f"{theirs / ours:.1f}",
+        f"{theirs / ours_in_ns:.1f}",
         f"{case.min_ratio} if perf's is over 5%",
-        theirs / ours >= case.min_ratio if theirs > 0.05 else None,
+        theirs / ours_in_ns >= case.min_ratio if theirs > 0.05 else None,
     )
     target("median time of a run", f"{seconds:.1f} s", "3 s or less", seconds <= 3)
     target("disturbed runs", f"{disturbed} of {len(runs)}", "1 in 5", 5 * disturbed <= len(runs))
@@ -102,10 +105,11 @@ def main() -> None:
         folder = Path(name)
         ours: dict[str, list[Run]] = {case.id: [] for case in CASES}
         theirs: dict[str, list[tuple[float, float]]] = {case.id: [] for case in CASES}
+        loops = {case.id: int(RUN_SECONDS * 1e6 / run_perf(case, PILOT_LOOPS)[0]) for case in CASES}
         for _ in range(RUNS):
             for case in CASES:
                 ours[case.id].append(run(folder / "run.json", case.id))
-                theirs[case.id].append(run_perf(case))
+                theirs[case.id].append(run_perf(case, loops[case.id]))
         quiet = {case.id: report(case, ours[case.id], theirs[case.id]) for case in CASES}
         beside_a_busy_loop(folder, quiet)
 
