@@ -135,13 +135,22 @@ def test_an_apps_scripts_and_folder_count_as_its_program(tree):
         tool = "app"
         directory = "{tree}/ours"
         setup = ["./inner/file", "a b"]
-        command = ["sh", "{tree}/elsewhere/file", "--setup=no", "/dev/null"]
+        command = ["sh", "{tree}/elsewhere/file", "--setup=no", "/dev/null", "cd .; inner/link&"]
     """
     (measure,) = plan_of(tree, text).measures
     assert list(map(str, trust.measure_files(measure, "/bin"))) == [
         *(f"{tree}/ours", f"{tree}/ours/inner/file"),
-        *("/bin/sh", f"{tree}/elsewhere/file"),
+        *("/bin/sh", f"{tree}/elsewhere/file", f"{tree}/ours/inner/link"),
     ]
+
+
+def test_a_folder_of_programs_that_others_can_add_to_is_refused(tree):
+    search_path = f"{tree}/ours:{tree}/absent:{tree}/elsewhere"
+    (tree / "elsewhere/file").chmod(0o666)
+    trust.require_search_path(search_path)
+    (tree / "elsewhere").chmod(0o775)
+    with pytest.raises(LabError, match=f"group .* can write to {tree}/elsewhere,"):
+        trust.require_search_path(search_path)
 
 
 @pytest.mark.parametrize(

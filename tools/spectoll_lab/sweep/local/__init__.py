@@ -32,6 +32,7 @@ def _refuse_unfit(plan: Plan, folder: Path, spectoll: Spectoll) -> None:
     trust.require("the plan", plan.file)
     trust.require("the program", spectoll.path)
     trust.require_headers(plan.kernels)
+    trust.require_search_path(system.PATH)
     used = [("the folder", folder), ("the folder", system.STATE), ("the unit", system.UNIT)]
     for measure in plan.measures:
         used += [("the app's", path) for path in trust.measure_files(measure, system.PATH)]

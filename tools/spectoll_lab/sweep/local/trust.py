@@ -2,6 +2,7 @@
 """The unit runs as root with nobody watching, so only root may be able to change what it runs."""
 
 import os
+import re
 import shlex
 import shutil
 import stat
@@ -14,6 +15,7 @@ from spectoll_lab.errors import LabError
 from spectoll_lab.plan.model import Kernel, Measure
 
 _MAX_LINKS = 40  # the kernel's limit
+_IN_SCRIPT = re.compile(r"""[^\s;&|<>()"'=]+""")
 _MOVE_IT = "keep it where only root can write, such as /root or /opt"
 
 
@@ -61,16 +63,22 @@ def _inside(folder: str | Path) -> Iterator[tuple[Path, str | None]]:
                 yield from _inside(entry.path)
 
 
-def require(what: str, path: Path, way_out: str = _MOVE_IT) -> None:
-    """Raise if anyone but root can change `path`, what is in it, or the way to it."""
+def require(what: str, path: Path, way_out: str = _MOVE_IT, *, contents: bool = True) -> None:
+    """Raise if anyone but root can change `path`, its `contents`, or the way to it."""
     found = _on_the_way(path)
-    for places in (found, _inside(path)) if path.is_dir() else (found,):
+    for places in (found, _inside(path)) if contents and path.is_dir() else (found,):
         for place, writer in places:
             if writer:
                 raise LabError(
                     f"{writer} can write to {place}, and root would use {what} {path} after each "
                     f"reboot; {way_out}"
                 )
+
+
+def require_search_path(search_path: str) -> None:
+    """Whoever can add a file to one of these folders chooses what the unit's commands are."""
+    for folder in search_path.split(":"):
+        require("the programs in", Path(folder), "let only root write there", contents=False)
 
 
 def require_headers(kernels: Iterable[Kernel], modules: Path = Path("/lib/modules")) -> None:
@@ -123,4 +131,6 @@ def measure_files(measure: Measure, search_path: str) -> Iterator[Path]:
         found = directory / program if "/" in program else shutil.which(program, path=search_path)
         if found:
             yield Path(found)
-        yield from (directory / word for word in words if os.path.isfile(directory / word))
+        # A word may be a whole script, as after `sh -c`.
+        named = dict.fromkeys(name for word in words for name in (word, *_IN_SCRIPT.findall(word)))
+        yield from (directory / name for name in named if os.path.isfile(directory / name))
