@@ -240,4 +240,5 @@ def test_a_result_of_a_stand_in_tree_is_marked(spectoll, tmp_path):
     assert spectoll.json("show", saved)["machine"]["stand_in"] == str(root.path)
     assert "STAND-IN" in spectoll("show", saved).stdout
     assert "# stand_in" in spectoll("show", saved, "--format", "ktap").stdout
+    assert ",stand-in: " in spectoll("show", saved, "--format", "csv").stdout
     assert "stand_in" not in spectoll.json("run", *once)["machine"]

@@ -26,6 +26,13 @@ static void print_text(FILE *out, const char *text, char end)
 	fprintf(out, "%s%c", quote, end);
 }
 
+static const char *note_of(const struct result *result)
+{
+	if (result_is_emulated(result))
+		return EMULATED_NOTICE;
+	return result->machine.stand_in ? "stand-in: the times are another machine's" : "";
+}
+
 static void print_row(FILE *out, const struct result *result, const struct row *row)
 {
 	const double figures[] = { row->time.value,   row->time.low,   row->time.high,
@@ -44,7 +51,7 @@ static void print_row(FILE *out, const struct result *result, const struct row *
 	print_text(out, result->label, ',');
 	print_text(out, result->machine.kernel, ',');
 	print_text(out, result->machine.boot_id, ',');
-	print_text(out, result_is_emulated(result) ? EMULATED_NOTICE : "", ',');
+	print_text(out, note_of(result), ',');
 	print_text(out, result->run ? result->run->started : NULL, '\n');
 }
 
