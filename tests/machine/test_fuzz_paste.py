@@ -55,5 +55,10 @@ def test_no_paste_crashes_hangs_or_leaks(tmp_path):
     for name, mangle in MANGLINGS.items():
         for index, text in enumerate(texts):
             (seeds / f"{name}{index}").write_bytes(mangle(text))
+    for name in ("vulnerabilities", "proc", "sos_commands/kernel"):
+        (tmp_path / "folder" / name).mkdir(parents=True)
+    files = [SKYLAKE["spectre_v2"], SKYLAKE["mds"], "Vulnerable", "pti=off", "flags : fpu pti"]
+    (seeds / "sysfs").write_text("".join(f"\x1c{text}\n" for text in files))
+    (seeds / "sosreport").write_text("\x1c" * 6 + as_log(ZEN2_LOG))
     options = ["-seed=1", "-max_total_time=60", "-timeout=20", "-print_final_stats=1"]
     subprocess.run([fuzzer, seeds, *options], cwd=tmp_path, check=True)
