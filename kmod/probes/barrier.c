@@ -107,11 +107,12 @@ static int measure_native_ibpb(struct window *window)
 }
 #endif
 
-#define BARRIER_PROBE(id, measure_hook, barrier)                            \
-	{                                                                   \
-		.name = id, .privileged = true, .refusal = barrier_refusal, \
-		.measure = measure_hook, .data = &barrier                   \
-	}
+#define BARRIER_PROBE(id, measure_hook, barrier) \
+	{ .name = id,                            \
+	  .privileged = true,                    \
+	  .refusal = barrier_refusal,            \
+	  .measure = measure_hook,               \
+	  .data = &barrier }
 
 const struct probe barrier_probes[] = {
 	BARRIER_PROBE("kernel.ibpb", measure_barrier, ibpb),

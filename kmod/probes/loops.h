@@ -20,9 +20,6 @@ void spectoll_seq_native_untrain_ret(unsigned long ops);
 
 /* Stands in for a probe of such a routine elsewhere, so that it is still listed, with a reason. */
 const char *unexported_refusal(const struct probe *probe, bool may_weaken);
-#define UNEXPORTED_PROBE(id)                              \
-	{                                                 \
-		.name = id, .refusal = unexported_refusal \
-	}
+#define UNEXPORTED_PROBE(id) { .name = id, .refusal = unexported_refusal }
 
 #endif

@@ -227,11 +227,12 @@ static const char *indirect_calls_refusal(const struct probe *probe, bool may_we
 	return forecast(SPEC_CTRL_IBRS, SPEC_CTRL_IBRS & ~probe->param, false, may_weaken);
 }
 
-#define SPEC_CTRL_PROBE(id, refusal_hook, measure_hook, bit)                                      \
-	{                                                                                         \
-		.name = id, .privileged = true, .refusal = refusal_hook, .measure = measure_hook, \
-		.param = bit                                                                      \
-	}
+#define SPEC_CTRL_PROBE(id, refusal_hook, measure_hook, bit) \
+	{ .name = id,                                        \
+	  .privileged = true,                                \
+	  .refusal = refusal_hook,                           \
+	  .measure = measure_hook,                           \
+	  .param = bit }
 
 const struct probe spec_ctrl_probes[] = {
 	SPEC_CTRL_PROBE("kernel.spec_ctrl.ibrs", toggle_refusal, measure_toggle, SPEC_CTRL_IBRS),

@@ -22,10 +22,7 @@ struct capture {
 	struct ring tail; /* of both, in the order of arrival */
 };
 
-#define CAPTURE_CLOSED            \
-	{                         \
-		.fds = { -1, -1 } \
-	}
+#define CAPTURE_CLOSED { .fds = { -1, -1 } }
 
 /* Makes the pipes, and gives their write ends. Without `whole`, only the tail is kept. */
 int capture_open(struct capture *capture, bool whole, int write_fds[2]);

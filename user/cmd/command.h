@@ -33,10 +33,7 @@ struct option_spec {
 };
 
 /* For a command whose text has detail to hold back. It needs output/terminal.h. */
-#define VERBOSE_OPTION(what)                                 \
-	{                                                    \
-		"verbose", 'v', NULL, what, .flag = &verbose \
-	}
+#define VERBOSE_OPTION(what) { "verbose", 'v', NULL, what, .flag = &verbose }
 
 struct command {
 	const char *name;

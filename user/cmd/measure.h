@@ -6,11 +6,9 @@
 #include "engine/engine.h"
 
 /* A row for a command's option table. */
-#define COUNTS_OPTION(path)                                                                  \
-	{                                                                                    \
-		"counts", 0, "CENSUS", "Take counts of branches from 'spectoll-lab census'", \
-			.text = &(path)                                                      \
-	}
+#define COUNTS_OPTION(path)                                                            \
+	{ "counts", 0, "CENSUS", "Take counts of branches from 'spectoll-lab census'", \
+	  .text = &(path) }
 
 /*
  * Gives the result that census's counts, and a warning if it is of another kernel or other

@@ -22,9 +22,6 @@ struct run_request {
 	bool counters;
 };
 
-#define RUN_REQUEST_DEFAULTS                                                \
-	{                                                                   \
-		.cpu = -1, .peer_cpu = -1, .message_bytes = 512, .seed = -1 \
-	}
+#define RUN_REQUEST_DEFAULTS { .cpu = -1, .peer_cpu = -1, .message_bytes = 512, .seed = -1 }
 
 #endif

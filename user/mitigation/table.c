@@ -14,49 +14,29 @@ const struct event_info events[EVENT_COUNT] = {
 	[EVENT_PAGE_FAULT] = { "page_fault", "fault.minor", "One minor page fault" },
 };
 
-#define EACH_CROSSING(count)                                            \
-	{                                                               \
-		[EVENT_SYSCALL] = (count), [EVENT_PAGE_FAULT] = (count) \
-	}
-#define EACH_SWITCH                        \
-	{                                  \
-		[EVENT_PROCESS_SWITCH] = 1 \
-	}
+#define EACH_CROSSING(count) { [EVENT_SYSCALL] = (count), [EVENT_PAGE_FAULT] = (count) }
+#define EACH_SWITCH { [EVENT_PROCESS_SWITCH] = 1 }
 
 /* This boot's exit and entry steps, less the same without this one. */
-#define LEFT_OUT(step, count)                                                    \
-	{                                                                        \
-		"kernel.path.all", "kernel.path.without_" step,                  \
-			.covers = (count), .marginal = true, .only_active = true \
-	}
-#define ROW(row_id)            \
-	{                      \
-		.id = (row_id) \
-	}
+#define LEFT_OUT(step, count)                                                                  \
+	{ "kernel.path.all", "kernel.path.without_" step, .covers = (count), .marginal = true, \
+	  .only_active = true }
+#define ROW(row_id) { .id = (row_id) }
 #define PREDICTOR_BARRIER                                       \
 	{ .id = "kernel.sbpb", .applies = barrier_is_sbpb },    \
 	{                                                       \
 		.id = "kernel.ibpb", .applies = barrier_is_ibpb \
 	}
 #define SEQUENCE(name) ROW("kernel.seq." name), ROW("seq." name)
-#define ROW_IF(row_id, condition)                      \
-	{                                              \
-		.id = (row_id), .applies = (condition) \
-	}
-#define TREES(name, condition)                                                \
-	{                                                                     \
-		.id = "thunk." name, .in_trees = true, .applies = (condition) \
-	}
+#define ROW_IF(row_id, condition) { .id = (row_id), .applies = (condition) }
+#define TREES(name, condition) { .id = "thunk." name, .in_trees = true, .applies = (condition) }
 /* A hot loop's row is a whole call and return, so the plain pair comes off. */
 #define THUNK(name, plain)                                         \
 	{ .id = "kernel.seq." name, .less = "kernel.seq." plain }, \
 	{                                                          \
 		.id = "seq." name, .less = "seq." plain            \
 	}
-#define PATCHED_RETURN                                                             \
-	{                                                                          \
-		"kernel.return.patched", "kernel.return.bare", .only_active = true \
-	}
+#define PATCHED_RETURN { "kernel.return.patched", "kernel.return.bare", .only_active = true }
 
 #define UNTRAINED "untrained return thunk|untrained return thunk on non-Zen uarch"
 /* One of the two runs, and only the module can tell which. */

@@ -12,6 +12,7 @@
 /* Four bytes each: one-byte NOPs overflow Intel's uop cache, and then time the decoders. */
 #define BLOCK_NOP ".byte 0x0f, 0x1f, 0x40, 0x00"
 
+/* clang-format off */
 /* Runs that many blocks. Each add or multiply depends on the one before. */
 #define BLOCKS_RUN(blocks, length, instruction)                                             \
 	do {                                                                                \
@@ -22,6 +23,7 @@
 			: "+r"(left_), "+r"(sum_), "+r"(step_)                              \
 			: "i"(length));                                                     \
 	} while (0)
+/* clang-format on */
 
 #define BLOCKS_TICKS(blocks, length, instruction)        \
 	({                                               \

@@ -60,6 +60,7 @@ static struct {
  * It must stay unrolled. With a branch in so short a loop, the front end sets the pace, and
  * settles on one of several levels, up to 15% apart, by where the code and the data lie.
  */
+/* clang-format off */
 #define STORE_LOOP(ops, store)                                          \
 	X86_ASM(".p2align 6\n"                                          \
 		"1: .rept %c[unroll]\n"                                 \
@@ -72,6 +73,7 @@ static struct {
 		: [zero] "r"(&cells.zero), [stored] "r"(&cells.stored), \
 		  [unroll] "i"(X86_STORE_UNROLL)                        \
 		: "rax", "memory")
+/* clang-format on */
 
 void x86_late_store_loop(uint64_t ops)
 {

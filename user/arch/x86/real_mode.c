@@ -8,6 +8,7 @@
 /* Older Intel CPUs run real mode through a task segment, which must lie outside guest memory. */
 #define TASK_SEGMENT_ADDRESS 0xfffbd000UL
 
+/* clang-format off */
 #define COUNTED(...)                                                           \
 	{                                                                      \
 		0x66, 0x8b, 0x36, REAL_MODE_COUNT_ADDRESS & 0xff,              \
@@ -19,6 +20,7 @@
 			0xf4, /* hlt */                                        \
 			0xeb, 0xef /* jmp 0b */                                \
 	}
+/* clang-format on */
 const uint8_t real_mode_cpuid[REAL_MODE_PROGRAM_BYTES] = COUNTED(0x0f, 0xa2);
 const uint8_t real_mode_nop[REAL_MODE_PROGRAM_BYTES] = COUNTED(0x66, 0x90);
 const uint8_t real_mode_out[REAL_MODE_PROGRAM_BYTES] = { 0xe6, 0x10, /* 0: out %al, $0x10 */
