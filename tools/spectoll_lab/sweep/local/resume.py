@@ -107,7 +107,8 @@ class Sweep:
         if all(len(self._store.missing(b)) == len(b.cell.measures) for b in self._journal.boots):
             return "none, since no boot gave a result"
         with text.open("w", encoding="utf-8") as file, redirect_stdout(file):
-            code = cli.main(["report", str(folder), f"--output={page}", f"--spectoll={PROGRAM}"])
+            options = ["--verbose", f"--output={page}", f"--spectoll={PROGRAM}"]
+            code = cli.main(["report", str(folder), *options])
         if code == EXIT_ERROR:
             text.unlink()
             return "it could not be written; the log says why"
