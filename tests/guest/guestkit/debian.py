@@ -38,8 +38,8 @@ def sources(suite: str, architecture: str = "amd64") -> str:
         kind = "deb-src [target=Sources"
     uris = dict.fromkeys([suite.removesuffix("-backports"), suite], mirror())
     # Between point releases, a new kernel series is in the security archive only.
-    if suite == "bookworm" and (security := _configured("-security")):
-        uris[f"{suite}-security"] = security
+    if suite == "bookworm":
+        uris[f"{suite}-security"] = _configured("-security") or f"{mirror().rstrip('/')}-security"
     return "".join(f"{kind} signed-by={KEYRING}] {uri} {name} main\n" for name, uri in uris.items())
 
 
