@@ -31,6 +31,9 @@ def calls_per_op(spectoll, name, ops=48, tasks=1):
 
     added = tally(2 * ops)
     added.subtract(tally(ops))
+    # Each peer is killed either before its next read or inside it.
+    if abs(added["read"] - ops) < tasks:
+        added["read"] = ops
     return {call: count / ops for call, count in added.items() if abs(count) > 3 + tasks}
 
 
