@@ -48,6 +48,15 @@ def test_list_gives_a_reason_for_all_that_cannot_run(spectoll):
             assert entry.get("reason", "") in text
 
 
+def test_a_system_call_claims_no_more_precision_than_the_clock_has(spectoll):
+    (row,) = spectoll.json("run", "syscall.getppid", "--budget", 3)["results"]
+    for value, prefix in (("value", ""), ("cycles", "cycles_")):
+        if row.get(f"{prefix}low") is not None:
+            assert row[f"{prefix}low"] <= row[value] * 0.998001
+            assert row[f"{prefix}high"] >= row[value] * 1.001999
+    assert row["value"] > 0
+
+
 def test_a_default_run_is_within_a_minute_and_100_mb(spectoll, tmp_path):
     start = time.monotonic()
     command = ["spectoll", "run", "-o", str(tmp_path / "out.json")]

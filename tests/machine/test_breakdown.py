@@ -196,7 +196,9 @@ def test_a_toggle_without_an_interval_gives_no_figure(model):
 
 
 def test_on_amd_a_ring_3_verw_is_only_a_lower_bound(model):
-    assert "verw 1 buffer clear >= 200.0 ns" in model(ZEN3, RING3, **AMD).text
+    text = model(ZEN3, RING3, **AMD).text
+    assert "verw 1 buffer clear >= 200.0 ns" in text
+    assert "more verw" in text  # the rest is not all work
     built = model(ZEN3, RING3, {"kernel.seq.verw": 600}, **AMD)
     assert "lower_bound" not in built.lines()["verw"]
     assert built.checks["ring-0 and ring-3 VERW agree"] == "skipped"

@@ -33,8 +33,9 @@ def spreads(runs: list[Run]) -> dict[str, float]:
     for name in runs[0].rows:
         rows = [r.rows[name] for r in runs if r.rows[name]["status"] == "ok"]
         in_cycles = all(row["clock"] == "core" and row.get("cycles") for row in rows)
-        if len(rows) >= 3:
-            found[name] = abs(cv([row["cycles" if in_cycles else "value"] for row in rows]))
+        values = [row["cycles" if in_cycles else "value"] for row in rows]
+        if len(values) >= 3 and sum(values):  # a control can be exactly 0
+            found[name] = abs(cv(values))
     return found
 
 

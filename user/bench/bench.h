@@ -31,6 +31,8 @@ enum bench_flags {
 #define MAX_MESSAGE_BYTES 65536
 
 #define BENCH_USUAL_SPREAD 0.005
+/* Up to this spread, a benchmark repeats about as well as the clock. */
+#define BENCH_EXACT_SPREAD 0.002
 
 /* The control of any workload whose point is to enter the kernel. */
 #define BENCH_USER_SPACE "vdso.clock_gettime"

@@ -11,7 +11,11 @@
 #define MAX_DRIFT 0.05
 /* A tight loop gains or loses a cycle with the state of the predictors. */
 #define MIN_DRIFT_NS 1.0
-/* Cycles cancel the clock's drift. This is what the stamps around the chain of adds leave. */
+#define CLOCK_ERROR (MAX_CLOCK_DRIFT / 2)
+/*
+ * Cycles cancel the clock's drift. This is what the stamps around the chain of adds leave. Only an
+ * exact benchmark may claim it: the others move by more between runs, even if their rounds agree.
+ */
 #define CYCLE_ERROR 0.0005
 
 struct round_figures {
@@ -84,8 +88,10 @@ static int set_figures(const struct job *job, double ticks_per_ns, struct row *r
 		      rounds_estimate(row->rounds_cycles, row->rounds_cycles ? row->round_count : 0,
 				      &row->cycles);
 	if (job->plateaus[OWN_CPU]) {
-		allow_for_clock(&row->time, MAX_CLOCK_DRIFT / 2);
-		allow_for_clock(&row->cycles, CYCLE_ERROR);
+		bool exact = bench_spread(job->context.bench) <= BENCH_EXACT_SPREAD;
+
+		allow_for_clock(&row->time, CLOCK_ERROR);
+		allow_for_clock(&row->cycles, exact ? CYCLE_ERROR : CLOCK_ERROR);
 	}
 	return err;
 }

@@ -16,7 +16,6 @@
 /* The curves' rounds take long to set up. */
 #define MIN_CURVE_SHARE_SECONDS 0.4
 
-#define EXACT_SPREAD 0.002
 #define UNSTEADY_SPREAD 0.03
 
 /*
@@ -27,7 +26,7 @@ static double weight_of(const struct job *job)
 {
 	const struct bench *bench = job->context.bench;
 	double spread = bench_spread(bench);
-	double weight = spread <= EXACT_SPREAD || spread >= UNSTEADY_SPREAD ? 1 : 2;
+	double weight = spread <= BENCH_EXACT_SPREAD || spread >= UNSTEADY_SPREAD ? 1 : 2;
 
 	if (job->status != ROW_OK)
 		return 0;

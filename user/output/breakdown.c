@@ -106,6 +106,8 @@ static void add_rest(struct page *page)
 	list_for_each(line, page->account->lines) {
 		if (line->active && isnan(line->value) && !line_never_runs(line))
 			holds = joined(holds, words(line->mitigation));
+		else if (line->active && line->lower_bound && line->value > 0)
+			holds = joined(holds, keepf("more %s", words(line->mitigation)));
 	}
 	holds = holds ? keepf("%s and the work itself", holds) : "the work itself";
 	table_add(&page->table, "rest\t\t%s\t%s\t%s", ns(rest), share_of(page->account, only(rest)),
