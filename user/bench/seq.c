@@ -64,7 +64,6 @@ static void unmap_alias_untraining(struct bench_context *context)
 	code_unmap(&alias_code);
 }
 
-#define STEADY 0.001
 #define MISPREDICTED 0.02
 /* A cheap call gains or loses a whole cycle from one process to the next. */
 #define FEW_CYCLES 0.1
@@ -73,8 +72,9 @@ static void unmap_alias_untraining(struct bench_context *context)
 
 /* Exact on Zen 3, but Ice Lake's microcode takes a time that wanders. */
 #define SPREAD_verw 0.02
-#define SPREAD_lfence STEADY
-#define SPREAD_div0 STEADY
+/* The empty loop that is subtracted can wander by half a cycle on Zen 3. */
+#define SPREAD_lfence 0.02
+#define SPREAD_div0 FEW_CYCLES
 #define SPREAD_bhb_clear MISPREDICTED
 #define SPREAD_bhb_clear_call_depth MISPREDICTED
 #define SPREAD_rsb_fill MISPREDICTED
