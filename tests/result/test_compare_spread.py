@@ -53,7 +53,7 @@ def test_the_sides_come_first_then_the_noise_then_the_default(compare, noise):
 
 def test_a_file_that_declares_nothing_gets_its_benchmarks_default(compare):
     def ran(factor):
-        return result(row(id="seq.lfence"), row(1000 * factor, "pipe.alternate.other_core"))
+        return result(row(id="insn.gather"), row(1000 * factor, "pipe.alternate.other_core"))
 
     found = compare(ran(1), ran(1.12), code=0)["comparisons"]
     assert [each["verdict"] for each in found] == ["same", "inconclusive"]
@@ -122,7 +122,7 @@ def test_noise_shows_that_the_clock_wanders_by_itself(compare, noise):
 def test_a_clock_that_wanders_within_each_run_has_not_changed_between_them(compare, ghz, verdict):
     def boosting(ghz):
         rounds = [2500 / (ghz * step) for step in (0.97, 1, 1.03) * 2]
-        return result(row(2500 / ghz, "seq.lfence", ghz, rounds=rounds, rounds_cycles=[2500] * 6))
+        return result(row(2500 / ghz, "insn.gather", ghz, rounds=rounds, rounds_cycles=[2500] * 6))
 
     assert compare.row(boosting(2.5), boosting(ghz))["verdict"] == verdict
 
