@@ -223,9 +223,9 @@ static int add_notes(struct inquiry *inquiry, const struct track *track,
 			inquiry->options.paths[NOISE] ?
 				"Where --noise has too few quiet runs of a row, its benchmark's "
 				"cautious default spread stands in. Five runs are enough." :
-				"With so few runs, the intervals use each benchmark's cautious "
-				"default spread. To use this machine's own, compare three runs a "
-				"side or more, or give unchanged runs to --noise.");
+				"A row with too few quiet runs gets its benchmark's cautious "
+				"default spread. This machine's own takes three runs a side in "
+				"which the row was quiet, or unchanged runs given to --noise.");
 	if (!err && assessment->main.boot_allowance && boot_allowance)
 		err = inquiry_note(inquiry,
 				   "Too few boots to show what a reboot alone changes, so the "
