@@ -224,8 +224,8 @@ static int add_notes(struct inquiry *inquiry, const struct track *track,
 				"Where --noise has too few quiet runs of a row, its benchmark's "
 				"cautious default spread stands in. Five runs are enough." :
 				"A row with too few quiet runs gets its benchmark's cautious "
-				"default spread. This machine's own takes three runs a side in "
-				"which the row was quiet, or unchanged runs given to --noise.");
+				"default spread. To measure its spread here, compare three runs a "
+				"side in which it was quiet, or give unchanged runs to --noise.");
 	if (!err && assessment->main.boot_allowance && boot_allowance)
 		err = inquiry_note(inquiry,
 				   "Too few boots to show what a reboot alone changes, so the "
